@@ -6,6 +6,7 @@ from mrl.td.networks import Network
 from mrl.td.optimisers.implicit import low_rank, low_rank_adam, low_rank_tdprop
 from mrl.td.optimisers.recomputing import oracle
 from mrl.td.optimisers.recursion import Correction, corrected
+from mrl.td.optimisers.stream import low_rank_stream
 from mrl.td.optimisers.taylor import dense, diagonal
 from mrl.td.optimisers.traces import with_traces
 from mrl.td.tasks.environments import gymnasium_task
@@ -22,6 +23,7 @@ __all__ = [
     "gymnasium_task",
     "low_rank",
     "low_rank_adam",
+    "low_rank_stream",
     "low_rank_tdprop",
     "oracle",
     "scores",

@@ -26,6 +26,7 @@ from mrl.td.optimisers.peers import intentional, max_scaled, obgd
 from mrl.td.optimisers.recomputing import Oracle, oracle
 from mrl.td.optimisers.recursion import Correction, Optimiser, Rate, corrected
 from mrl.td.optimisers.scaling import ADAM, TDPROP, Scaling
+from mrl.td.optimisers.stream import low_rank_stream
 from mrl.td.optimisers.taylor import BlockDiagonal, Dense, dense, diagonal
 
 Factory = Callable[..., optax.GradientTransformation]
@@ -116,6 +117,7 @@ add("diagonal_authors_adam", _authors_adam, "diagonal + Adam (authors')", "#CC79
 add("obgd", obgd, "ObGD", "#D55E00")
 add("max_scaled", max_scaled, "max-scaled", "#E69F00")
 add("intentional", intentional, "Intentional TD", "#0072B2")
+add("low_rank_stream", low_rank_stream, "low-rank stream", "#44AA99")
 
 add("transport", _given_value(Transport, 0.02, 0.6), "gradient transport", "#777777")
 add("transport_adam", _given_value(Transport, 0.001, 0.6, ADAM), "transport + Adam", "#777777")
