@@ -84,7 +84,7 @@ def test_variants_equal_the_papers_four_recursions(method):
     np.testing.assert_allclose(follow(named(method, 0.9))[-1], weights)
 
 
-NOT_MOMENTUM = {"muon", "obgd", "max_scaled", "intentional"}
+NOT_MOMENTUM = {"muon", "obgd", "max_scaled", "intentional", "low_rank_stream"}
 
 
 @pytest.mark.parametrize("method", [name for name in OPTIMISERS if name not in NOT_MOMENTUM])

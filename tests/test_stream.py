@@ -1,0 +1,140 @@
+"""low_rank_stream, against least squares and its own guarantees."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+import mrl
+from mrl import td
+from mrl.td import linear
+from mrl.td.optimisers import stream
+
+SIZE, DISCOUNT = 5, 0.9
+
+
+@pytest.fixture
+def double_precision():
+    with jax.enable_x64():
+        yield
+
+
+def episodes(steps, length, size=SIZE, seed=0):
+    random = np.random.default_rng(seed)
+    states, rewards = random.normal(size=(steps + 1, size)), random.normal(size=steps)
+    ended = np.arange(1, steps + 1) % length == 0
+    return td.Batch(states[:-1], rewards, DISCOUNT * ~ended, states[1:])
+
+
+def follow(optimiser, transitions, trace_decay=0.8, batch_size=1):
+    batches = jax.tree.map(lambda f: f.reshape(-1, batch_size, *f.shape[1:]), transitions)
+    start = np.ones(transitions.state.shape[1])
+    return np.array(linear.path(td.with_traces(optimiser, trace_decay), start, batches))
+
+
+@pytest.mark.usefixtures("double_precision")
+def test_with_whole_returns_and_no_forgetting_it_is_least_squares(monkeypatch):
+    monkeypatch.setattr(stream, "MERGED", 1)
+    transitions = episodes(160, 16)
+    ahead = np.arange(16) - np.arange(16)[:, None]
+    returns = transitions.reward.reshape(-1, 16) @ np.triu(DISCOUNT**ahead).T
+    expected = np.linalg.lstsq(transitions.state, returns.ravel())[0]
+    found = follow(td.low_rank_stream(1e6, 1 - 1e-6, SIZE), transitions, trace_decay=1.0)
+    np.testing.assert_allclose(found[-1], expected, atol=1e-5)
+
+
+@pytest.mark.usefixtures("double_precision")
+@pytest.mark.parametrize("batch_size", [4, 16])
+def test_it_takes_the_same_steps_however_the_transitions_are_batched(batch_size):
+    transitions = episodes(96, 11)
+    singly = follow(td.low_rank_stream(rank=3), transitions)
+    together = follow(td.low_rank_stream(rank=3), transitions, batch_size=batch_size)
+    np.testing.assert_allclose(together, singly[batch_size - 1 :: batch_size])
+    moved = np.flatnonzero(np.diff(singly, axis=0).any(axis=1)) + 2
+    assert moved.tolist() == [16, 32, 48, 64, 80, 96]
+
+
+@pytest.mark.parametrize("batch_size", [1, 3, 10, 30])
+def test_any_batch_size_finds_values_that_are_exactly_linear(batch_size):
+    state, _, discount, next_state = transitions = episodes(3000, 11)
+    true = np.arange(SIZE)
+    exact = transitions._replace(reward=(state - discount[:, None] * next_state) @ true)
+    found = follow(td.low_rank_stream(), exact, batch_size=batch_size)
+    np.testing.assert_allclose(found[-1], true, atol=0.02)
+
+
+@pytest.mark.usefixtures("double_precision")
+@pytest.mark.parametrize("seed", range(3))
+def test_no_curvature_makes_a_step_longer_than_the_past_alone_allows(seed):
+    random, shortened = np.random.default_rng(seed), 0
+    for scale in np.geomspace(0.01, 100, 20):
+        mean, gain = random.normal(size=SIZE), random.uniform(0.1, 10, SIZE)
+        sketch, a, d = random.normal(size=(3, 3, SIZE))
+        past = np.diag(1 / gain) + sketch.T @ sketch
+        step = np.array(stream.solve(mean, gain, sketch, a, scale * d)[0])
+        assert step @ past @ step <= mean @ np.linalg.solve(past, mean) * (1 + 1e-9)
+        plain = -np.linalg.solve(past + scale * a.T @ d, mean)
+        assert np.allclose(step, plain) == (a @ plain @ (d @ plain) >= 0)
+        shortened += not np.allclose(step, plain)
+    assert 0 < shortened < 20
+
+
+@pytest.mark.usefixtures("double_precision")
+def test_the_sketch_never_overstates_a_curvature():
+    rows, metric = np.random.default_rng(0).normal(size=(7, SIZE)), np.arange(1.0, SIZE + 1)
+    sketch = np.array(stream.compressed(rows, metric, 3))
+    assert np.linalg.eigvalsh(rows.T @ rows - sketch.T @ sketch).min() > -1e-9
+    kept, all_of_them = (np.linalg.svd(r * metric**0.5)[1] for r in (sketch, rows))
+    np.testing.assert_allclose(kept, all_of_them[:3])
+
+
+@pytest.mark.usefixtures("double_precision")
+@pytest.mark.parametrize("factor", [0.01, 100])
+def test_the_units_of_the_values_change_nothing(factor):
+    state, reward, discount, next_state = transitions = episodes(96, 11)
+    scaled = td.Batch(factor * state, factor * reward, discount, factor * next_state)
+    optimiser = td.low_rank_stream(rank=3)
+    np.testing.assert_allclose(follow(optimiser, scaled), follow(optimiser, transitions))
+
+
+def test_zeros_for_the_gradients_the_weights_or_the_step_size_move_nothing():
+    transitions = jax.tree.map(lambda field: field[:, None], episodes(48, 11))
+    blank = transitions._replace(state=0 * transitions.state, next_state=0 * transitions.state)
+    for step_size, batches in ((2.0, blank), (lambda count: 0.0, transitions)):
+        found = linear.path(td.low_rank_stream(step_size), np.zeros(SIZE), batches)
+        np.testing.assert_array_equal(found, 0)
+
+
+@pytest.mark.usefixtures("double_precision")
+def test_it_works_on_the_learnt_part_of_a_masked_model():
+    def value(params, state):
+        return state[:3] @ params["learnt"] + state[3:] @ params["frozen"]
+
+    def train(value, params, optimiser):
+        def step(carry, batch):
+            return td.td_step(value, optimiser, *carry, batch), None
+
+        batches = jax.tree.map(lambda field: field[:, None], episodes(64, 11))
+        return jax.lax.scan(step, (params, optimiser.init(params)), batches)[0][0]
+
+    params, ours = {"learnt": jnp.ones(3), "frozen": jnp.ones(2)}, td.low_rank_stream(rank=2)
+    parts = {"learnt": ours, "frozen": optax.set_to_zero()}
+    masked = train(value, params, optax.multi_transform(parts, {name: name for name in parts}))
+    alone = train(lambda w, s: value(params | {"learnt": w}, s), jnp.ones(3), ours)
+    np.testing.assert_allclose(masked["learnt"], alone)
+    assert not np.allclose(alone, 1)
+
+
+def test_it_asks_for_the_parameters():
+    optimiser, weights = td.low_rank_stream(), jnp.ones(SIZE)
+    grads, extra = td.td_gradients(jnp.dot, weights, episodes(1, 11))
+    with pytest.raises(ValueError, match="needs params"):
+        optimiser.update(grads, optimiser.init(weights), **extra)
+
+
+def test_the_documented_comparison_of_streaming_methods_runs():
+    names = ["low_rank_stream", "intentional", "obgd", "adam"]
+    setting = {"network": "layer_norm", "normalise": True, "batch_size": 1, "trace_decay": 0.8}
+    result = mrl.evaluate_policy("mountain_car_online", names, steps=2000, runs=3, **setting)
+    assert td.scores.mean_error(result).mean("run").idxmin().item() == "low_rank_stream"
