@@ -95,15 +95,17 @@ def rbf(width: int, rbf_spread: float) -> Network:
     )
 
 
-def _patches(image: jax.Array, stride: int) -> jax.Array:
-    """Square windows twice as wide as the stride.
+def _convolve(image: jax.Array, weights: jax.Array, stride: int) -> jax.Array:
+    """With square windows twice as wide as the stride, each of which covers four tiles.
 
-    A convolution is then a matrix product, whose per-sample gradients are quick on a CPU.
+    It is then one matrix product, whose per-sample gradients are quick on a CPU.
     """
     height, width = image.shape[0] // stride, image.shape[1] // stride
     tiles = image[: height * stride, : width * stride].reshape(height, stride, width, -1)
     tiles = tiles.swapaxes(1, 2).reshape(height, width, -1)
-    return jnp.concatenate([tiles[:-1, :-1], tiles[:-1, 1:], tiles[1:, :-1], tiles[1:, 1:]], -1)
+    as_each_corner = tiles @ jnp.concatenate(jnp.split(weights, 4), axis=1)
+    first, right, below, last = jnp.split(as_each_corner, 4, axis=-1)
+    return first[:-1, :-1] + right[:-1, 1:] + below[1:, :-1] + last[1:, 1:]
 
 
 def conv(width: int) -> Network:
@@ -118,7 +120,7 @@ def conv(width: int) -> Network:
     def value(layers: Tree, pixels: jax.Array) -> jax.Array:
         image = pixels.astype(layers[0][0].dtype) / 128 - 0.5
         for stride, (weights, bias) in zip((4, 2), layers, strict=False):
-            image = _leaky(_patches(image, stride) @ weights + bias)
+            image = _leaky(_convolve(image, weights, stride) + bias)
         return forward(layers[2:], image)
 
     return Network(init, value)
