@@ -23,6 +23,6 @@ averaging: [0.0, 0.99, 0.999]
 width: 20
 batch_size: 8
 budget: 30
-tuning_runs: 3
+tuning_runs: 10
 runs: 20
 seed: 2027
