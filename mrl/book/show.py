@@ -63,10 +63,13 @@ def glue(spec: str = ".2f", tolerance: Tolerance = EXACT, /, **values: Any) -> N
         _publish(name, data, {"value": _series(value)}, tolerance, scrapbook=scrapbook)
 
 
-def _caption(point: str, detail: str) -> None:
+def _publish_figure(
+    html: str, drawing: Figure, alt: str, point: str, detail: str, tolerance: Tolerance
+) -> None:
+    _publish(f"figure '{alt}'", {"text/html": html}, dict(figures.numbers_in(drawing)), tolerance)
     lead = "" if os.environ.get(VARIED) or not point else f"<strong>{escape(point)}</strong> "
-    html = f'<p class="mrl-caption">{lead}{escape(detail)}</p>'
-    publish_display_data({"text/html": html})
+    caption = f'<p class="mrl-caption">{lead}{escape(detail.strip())}</p>'
+    publish_display_data({"text/html": caption})
 
 
 def _finish(drawing: Figure, alt: str, clipped: str) -> str:
@@ -95,9 +98,8 @@ def figure(
     Data off the axes are an error, unless ``clipped``, which ends the caption, explains them.
     """
     note = _finish(drawing, alt, clipped)
-    data = {"text/html": pictures.as_image(pictures.as_svg(drawing), alt)}
-    _publish(f"figure '{alt}'", data, dict(figures.numbers_in(drawing)), tolerance)
-    _caption(point, f"{detail} {note}".strip())
+    html = pictures.as_image(pictures.as_svg(drawing), alt)
+    _publish_figure(html, drawing, alt, point, f"{detail} {note}", tolerance)
 
 
 def glue_figure(
@@ -127,9 +129,8 @@ def slider(
     sliders.draw_frames(drawing, values, draw)
     figures.legend(drawing)
     note = _finish(drawing, alt, clipped)
-    data = {"text/html": sliders.slider_html(drawing, control, values, start, alt)}
-    _publish(f"figure '{alt}'", data, dict(figures.numbers_in(drawing)), tolerance)
-    _caption(point, f"{detail} {note}".strip())
+    html = sliders.slider_html(drawing, control, values, start, alt)
+    _publish_figure(html, drawing, alt, point, f"{detail} {note}", tolerance)
 
 
 def table(
