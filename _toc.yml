@@ -25,6 +25,7 @@ parts:
     chapters:
       - file: chapters/low_rank
       - file: chapters/contest
+      - file: chapters/streaming
       - file: chapters/closing
   - caption: Reference
     chapters:

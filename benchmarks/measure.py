@@ -11,6 +11,7 @@ from mrl.book.files import CHAPTERS
 SECTIONS = {
     "bandit": "bandits",
     "td": "td_learning",
+    "stream": "streams",
     "objects": "td_learning",
     "fitting": "fitting",
     "commands": "commands",

@@ -84,6 +84,12 @@ SLIPS = {
         "+ core",
         "low_rank",
     ),
+    "a sum of squares without the earlier trace": (
+        "td/optimisers/stream.py",
+        "- b[:, None] * earlier",
+        "- 0 * earlier",
+        "streaming",
+    ),
     "an oracle that ignores its stale targets": (
         ORACLE,
         "if self.stale_targets",

@@ -1,5 +1,7 @@
 """low_rank_stream, against least squares and its own guarantees."""
 
+import runpy
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import mrl
 from mrl import td
+from mrl.book.files import CHAPTERS
 from mrl.td import linear
 from mrl.td.optimisers import stream
 
@@ -133,7 +136,12 @@ def test_it_asks_for_the_parameters():
         optimiser.update(grads, optimiser.init(weights), **extra)
 
 
-def test_the_documented_comparison_of_streaming_methods_runs():
+def test_the_documented_stream_learns_the_true_value(capsys):
+    runpy.run_path(str(CHAPTERS / "included" / "own_stream.py"))
+    assert float(capsys.readouterr().out) == pytest.approx(1 - 0.9**10, abs=0.01)
+
+
+def test_at_the_defaults_it_leads_the_other_streaming_methods():
     names = ["low_rank_stream", "intentional", "obgd", "adam"]
     setting = {"network": "layer_norm", "normalise": True, "batch_size": 1, "trace_decay": 0.8}
     result = mrl.evaluate_policy("mountain_car_online", names, steps=2000, runs=3, **setting)

@@ -29,6 +29,6 @@ batch_size: 1
 width: 32
 steps: 20000
 budget: 40
-tuning_runs: 10
+tuning_runs: 5
 runs: 20
 seed: 2027

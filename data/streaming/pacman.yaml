@@ -10,8 +10,8 @@ algorithm:
   low_rank_stream: {step_size: [0.25, 0.5, 1.0]}
   at its defaults:
     algorithm: low_rank_stream
-    step_size: null
-    momentum: null
+    step_size: 2.0
+    momentum: 0.98
     trace_decay: 0.8
     averaging: 0.0
 momentum: [0.5, 0.9, 0.98]

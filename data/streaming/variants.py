@@ -15,6 +15,11 @@ class Stale(Stream):
         return jnp.zeros_like(step)
 
 
+class NothingCarried(Stream):
+    def average(self, state, step, sample, momentum):
+        return (1 - momentum) * sample.grads, state.memory
+
+
 class EqualGains(Stream):
     def freedom(self, params):
         return jnp.ones_like(params)
@@ -22,6 +27,10 @@ class EqualGains(Stream):
 
 def damping_only(step_size=2.0, momentum=0.98):
     return waiting(td.corrected(Stale(12), step_size, momentum), WAIT)
+
+
+def nothing_carried(step_size=2.0, momentum=0.98):
+    return waiting(td.corrected(NothingCarried(12), step_size, momentum), WAIT)
 
 
 def equal_gains(step_size=2.0, momentum=0.98):

@@ -11,6 +11,7 @@ OTHERS = {  # not in any table
     "descent": Look("no momentum", "#009E73"),
     "Adam with replay": Look("Adam with replay", "#D55E00"),
     "online": TASKS.looks["mountain_car_online"],
+    "pendulum": Look("Pendulum"),
     "gaussian": Look("Gaussian"),
     "bernoulli": Look("Bernoulli"),
     "bernoulli_logistic": Look("Bernoulli, logistic"),
