@@ -9,6 +9,7 @@ import optax
 import mrl
 from benchmarks.timing import cold_and_warm, seconds
 from mrl import td
+from mrl.experiments.compiling import FAST_TO_RUN
 from mrl.td.networks import layer_norm
 
 
@@ -21,7 +22,7 @@ def alone(optimiser, width, steps):
     def step(carry, batch):
         return td.td_step(network.value, traced, *carry, batch), None
 
-    learn = jax.jit(partial(jax.lax.scan, step))
+    learn = jax.jit(partial(jax.lax.scan, step), compiler_options=FAST_TO_RUN)
     given = jax.device_put(((params, traced.init(params)), stream))
     return seconds(lambda: jax.block_until_ready(learn(*given)), 5) / steps
 

@@ -1,6 +1,8 @@
 """low_rank_stream, against least squares and its own guarantees."""
 
 import runpy
+from functools import partial
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -65,6 +67,18 @@ def test_any_batch_size_finds_values_that_are_exactly_linear(batch_size):
     exact = transitions._replace(reward=(state - discount[:, None] * next_state) @ true)
     found = follow(td.low_rank_stream(), exact, batch_size=batch_size)
     np.testing.assert_allclose(found[-1], true, atol=0.02)
+
+
+def test_it_goes_on_learning_under_a_clip_and_when_the_batches_change_size():
+    state, _, discount, next_state = transitions = episodes(2010, 11)
+    true = np.arange(SIZE)
+    exact = transitions._replace(reward=(state - discount[:, None] * next_state) @ true)
+    optimiser = optax.chain(optax.clip_by_global_norm(5), td.with_traces(td.low_rank_stream(), 0.8))
+    learn = jax.jit(partial(td.td_step, jnp.dot, optimiser))
+    carry = jnp.ones(SIZE), optimiser.init(jnp.ones(SIZE))
+    for start, stop in pairwise([*range(10), *range(10, 2011, 2)]):
+        carry = learn(*carry, td.Batch(*(field[start:stop] for field in exact)))
+    np.testing.assert_allclose(carry[0], true, atol=0.05)
 
 
 @pytest.mark.usefixtures("double_precision")

@@ -44,18 +44,18 @@ def compressed(rows: jax.Array, metric: jax.Array, rank: int) -> jax.Array:
 
 
 def solve(
-    mean: jax.Array, gain: jax.Array, sketch: jax.Array, a: jax.Array, d: jax.Array
+    mean: jax.Array, gain: jax.Array, sketch: jax.Array, e: jax.Array, d: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """Solve (1 / gain + W'W + a'd) step = -mean. Also gives step / gain, which is left unsolved."""
-    left, right = jnp.concatenate([sketch, a]), jnp.concatenate([sketch, d]) * gain
+    """Solve (1 / gain + W'W + e'd) step = -mean. Also give the part of the mean left unsolved."""
+    left, right = jnp.concatenate([sketch, e]), jnp.concatenate([sketch, d]) * gain
     system = jnp.eye(len(left), dtype=mean.dtype) + right @ left.T
-    unsolved = jnp.linalg.solve(system, right @ mean) @ left - mean  # Woodbury's identity
-    step = gain * unsolved
+    unsolved = mean - jnp.linalg.solve(system, right @ mean) @ left  # Woodbury's identity
+    step = -gain * unsolved
 
-    # Where a'd curves the wrong way, go no further than the past alone would allow.
-    descent, curvature = -step @ mean, step @ unsolved + jnp.sum((sketch @ step) ** 2)
-    share = jnp.clip(descent / (curvature + np.finfo(mean.dtype).tiny), 0, 1)
-    return share * step, share * unsolved
+    # Where e'd curves the wrong way, go no further than the past alone would allow.
+    descent, curvature = -step @ mean, jnp.sum((sketch @ step) ** 2) - step @ unsolved
+    allowed = jnp.clip(descent / (curvature + np.finfo(mean.dtype).tiny), 0, 1)
+    return allowed * step, allowed * unsolved
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,9 @@ class Stream(Correction):
 
     def init(self, params: jax.Array) -> Memory:
         sketch = jnp.zeros((self.rank, len(params)), params.dtype)
-        numbers = (jnp.zeros((), params.dtype) for _ in range(4))
-        return Memory(sketch, jnp.zeros_like(params), *numbers, jnp.zeros_like(params))
+        trace, drift = (jnp.zeros_like(params) for _ in range(2))
+        discount, kept, size, weight = (jnp.zeros((), params.dtype) for _ in range(4))
+        return Memory(sketch, trace, discount, kept, size, weight, drift)
 
     def drift(self, memory: Memory, step: Tree, sample: Sample) -> Tree:
         return memory.drift
@@ -99,7 +100,7 @@ class Stream(Correction):
         _, b = square_roots(_shifted(memory.discount, discount), earlier_kept)
         roots = _merged(a[:, None] * traces - b[:, None] * earlier) * jnp.sqrt(share)
         sketch = compressed(jnp.concatenate([sketch, roots]), freedom, self.rank)
-        drift = -CARRIED * unsolved - mean
+        drift = CARRIED * unsolved - mean
         new = Memory(sketch, traces[-1], discount[-1], kept[-1], size, weight, drift)
         return step, optax.tree.cast_like(new, memory)
 

@@ -23,14 +23,15 @@ class Rows(NamedTuple):
 class Waiting(NamedTuple):
     calls: jax.Array
     grads: Tree
-    rows: Rows
+    rows: Rows | None
     inner: Any
 
 
 def waiting(optimiser: Optimiser, transitions: int) -> Optimiser:
     """Step by zero until no further batch would fit in this many transitions, then by all of them.
 
-    The optimiser sees the parameters as one vector.
+    The optimiser sees the parameters as one vector. If the size of the batches changes during a
+    wait, that step's rows and gradient do not quite match.
     """
 
     def init(params: Tree) -> Waiting:
@@ -39,9 +40,9 @@ def waiting(optimiser: Optimiser, transitions: int) -> Optimiser:
         def blank(*shape: int) -> jax.Array:
             return jnp.zeros((transitions, *shape), vector.dtype)
 
-        tables = (jax.tree.map(lambda leaf: blank(*leaf.shape), params) for _ in range(2))
+        a, d = (jax.tree.map(lambda leaf: blank(*leaf.shape), params) for _ in range(2))
         calls, grads = jnp.zeros((), jnp.int32), optax.tree.zeros_like(params)
-        return Waiting(calls, grads, Rows(*tables, blank(), blank()), optimiser.init(vector))
+        return Waiting(calls, grads, Rows(a, d, blank(), blank()), optimiser.init(vector))
 
     def update(updates: Tree, state: Any, params: Tree = None, **extra: Any) -> tuple[Tree, Any]:
         if params is None:
@@ -71,12 +72,12 @@ def waiting(optimiser: Optimiser, transitions: int) -> Optimiser:
         def flush(carry: Any) -> Any:
             _, (calls, grads, _, inner) = carry
             filled = jax.tree.map(lambda field: field[: due * size], held)
-            step, inner = step_on(flat(grads) / due, filled, inner)
+            step, inner = step_on(flat(grads) / calls, filled, inner)
             return step, Waiting(0 * calls, optax.tree.zeros_like(grads), None, inner)
 
         # A loop that runs at most once: unlike a conditional, it does not copy the state.
         idle = (optax.tree.zeros_like(updates), Waiting(state.calls + 1, grads, None, state.inner))
-        step, state = jax.lax.while_loop(lambda carry: carry[1].calls == due, flush, idle)
+        step, state = jax.lax.while_loop(lambda carry: carry[1].calls >= due, flush, idle)
         return step, state._replace(rows=held)
 
     return Optimiser(init, update)
