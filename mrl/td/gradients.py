@@ -59,13 +59,6 @@ def sum_of_gradients(value: ValueFunction, params: Tree, states: Any, weights: j
     return pull_back(weights.astype(predicted.dtype))[0]
 
 
-def _for_each(gradient: Callable[[Tree, Any], Tree], params: Tree, samples: Any) -> Tree:
-    if len(jax.tree.leaves(samples)[0]) > 1:
-        return jax.vmap(gradient, (None, 0))(params, samples)
-    only = gradient(params, jax.tree.map(lambda field: field[0], samples))
-    return jax.tree.map(lambda leaf: leaf[None], only)  # much quicker than a batch of one
-
-
 def td_gradients(value: ValueFunction, params: Tree, batch: Batch) -> tuple[Tree, dict[str, Any]]:
     r"""The gradient of the TD loss, and the extra arguments that the optimisers take.
 
@@ -95,8 +88,8 @@ def td_gradients(value: ValueFunction, params: Tree, batch: Batch) -> tuple[Tree
         return value(params, sample.state) - sample.discount * value(params, sample.next_state)
 
     extra = {
-        "value_grads": _for_each(jax.grad(value), params, batch.state),
-        "error_grads": _for_each(jax.grad(error), params, batch),
+        "value_grads": jax.vmap(jax.grad(value), (None, 0))(params, batch.state),
+        "error_grads": jax.vmap(jax.grad(error), (None, 0))(params, batch),
         "deltas": td_errors(value, params, batch),
         "batch": batch,
         "at": params,
