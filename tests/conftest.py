@@ -2,9 +2,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 from mrl.experiments import workers
+
+
+@pytest.fixture
+def double_precision():
+    with jax.enable_x64():
+        yield
 
 
 @pytest.fixture(scope="session")

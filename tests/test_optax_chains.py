@@ -16,12 +16,6 @@ from tests.reference.linear_td import SIZE, batches, follow, gradient
 EXAMPLES = CHAPTERS / "included"
 
 
-@pytest.fixture
-def double_precision():
-    with jax.enable_x64():
-        yield
-
-
 def ideal(rate=0.05):
     return td.oracle(rate, 0.9, jnp.dot, td.Batch(*(field[0] for field in batches())), 90)
 

@@ -19,11 +19,7 @@ from mrl.td.optimisers.table import OPTIMISERS
 from mrl.td.settings import USUAL_MOMENTUM, own_defaults
 from tests.reference.linear_td import SIZE, batches, follow, gradient, jacobian
 
-
-@pytest.fixture(autouse=True)
-def double_precision():
-    with jax.enable_x64():
-        yield
+pytestmark = pytest.mark.usefixtures("double_precision")
 
 
 def named(algorithm, momentum, data=None):

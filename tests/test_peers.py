@@ -14,10 +14,7 @@ SIZE, DISCOUNT, FLOOR = 5, 0.9, 1e-8
 START = np.linspace(-0.5, 0.7, SIZE)
 
 
-@pytest.fixture(autouse=True)
-def double_precision():
-    with jax.enable_x64():
-        yield
+pytestmark = pytest.mark.usefixtures("double_precision")
 
 
 def stream(steps=120):

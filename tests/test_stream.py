@@ -19,15 +19,9 @@ from mrl.td.optimisers import stream
 SIZE, DISCOUNT = 5, 0.9
 
 
-@pytest.fixture
-def double_precision():
-    with jax.enable_x64():
-        yield
-
-
-def episodes(steps, length, size=SIZE, seed=0):
-    random = np.random.default_rng(seed)
-    states, rewards = random.normal(size=(steps + 1, size)), random.normal(size=steps)
+def episodes(steps, length):
+    random = np.random.default_rng(0)
+    states, rewards = random.normal(size=(steps + 1, SIZE)), random.normal(size=steps)
     ended = np.arange(1, steps + 1) % length == 0
     return td.Batch(states[:-1], rewards, DISCOUNT * ~ended, states[1:])
 
