@@ -9,24 +9,28 @@ parts:
       - file: chapters/mood
       - file: chapters/bandit
       - file: chapters/bigger_step
-      - file: chapters/where_it_helps
       - file: chapters/behaviour
-      - file: chapters/fitting
   - caption: "Part II: Stale momentum"
     numbered: 1
     chapters:
       - file: chapters/stale_momentum
       - file: chapters/mountain_car
-      - file: chapters/reproduction
-      - file: chapters/mechanisms
-      - file: chapters/harder_problems
   - caption: "Part III: Past the papers"
     numbered: 1
     chapters:
       - file: chapters/low_rank
-      - file: chapters/contest
       - file: chapters/streaming
       - file: chapters/closing
+  - caption: Appendices
+    numbered: 1
+    chapters:
+      - file: chapters/scorecard
+      - file: chapters/where_it_helps
+      - file: chapters/fitting
+      - file: chapters/reproduction
+      - file: chapters/mechanisms
+      - file: chapters/harder_problems
+      - file: chapters/contest
   - caption: Reference
     chapters:
       - file: chapters/notation

@@ -18,7 +18,7 @@ async () => {
     return `${number} ${tex(box).trim()}`;
   };
   const smallestLabel = (image) => {
-    const svg = decodeURIComponent(image.src);
+    const svg = decodeURIComponent(image.currentSrc);
     const sizes = [...svg.matchAll(/scale\(([\d.]+) -\1\)/g)].map((match) => 100 * match[1]);
     return (Math.min(...sizes) * image.clientWidth) / svg.match(/width='([\d.]+)pt/)[1];
   };

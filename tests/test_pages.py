@@ -110,6 +110,9 @@ def test_a_page_is_whole_offline_on_a_phone_and_a_laptop(book, page, name):
     visit(page, book, name)
     found += faults(page)
     found += [f"request to {url}" for url in requests if not url.startswith(("file:", "data:"))]
+    loaded = {Path(url2pathname(urlsplit(url).path)) for url in requests if url.startswith("file:")}
+    if (size := sum(path.stat().st_size for path in loaded)) > 3_000_000:
+        found.append(f"it loads {size:,} bytes")
     for link in map(urlsplit, set(page.evaluate("[...document.links].map(a => a.href)"))):
         target, anchor = Path(url2pathname(link.path)), f'id="{unquote(link.fragment)}"'
         if link.scheme == "file" and (
@@ -190,16 +193,17 @@ def test_the_drawers_open_on_a_phone_and_close_on_a_choice(book, page):
 @pytest.mark.parametrize("name", chapters_with("mrl-slider"))
 def test_a_slider_changes_its_figure_and_announces_its_value(book, page, name):
     visit(page, book, name)
-    for slider in page.locator(".mrl-slider:visible").all():
-        control, seen = slider.get_by_role("slider"), []
-        for key in ("Home", "End"):
-            control.press(key)
-            slider.locator("img").evaluate("image => image.decode()")
-            seen.append(
-                (slider.locator("img").screenshot(), control.get_attribute("aria-valuetext"))
-            )
-            expect(slider.locator(".mrl-value")).to_have_text(seen[-1][1])
-        assert seen[0][0] != seen[1][0] and seen[0][1] != seen[1][1]
+    for player in page.locator(".mrl-slider:visible").all():
+        for control in player.locator(".mrl-control").all():
+            slider, seen = control.get_by_role("slider"), []
+            labels = json.loads(slider.get_attribute("data-labels"))
+            for key, label in (("Home", labels[0]), ("End", labels[-1])):
+                slider.press(key)
+                expect(slider).to_have_attribute("aria-valuetext", label)
+                expect(control.locator(".mrl-value")).to_have_text(label)
+                player.locator("img").evaluate("image => image.decode()")
+                seen.append(player.locator("img").screenshot())
+            assert seen[0] != seen[1]
 
 
 def test_a_figure_suits_the_dark_theme_and_can_be_enlarged(book, page):
@@ -214,10 +218,10 @@ def test_a_figure_suits_the_dark_theme_and_can_be_enlarged(book, page):
     expect(page.locator("dialog img")).to_have_count(0)
 
 
-def test_the_scorecard_is_folded_and_its_links_land_on_their_claims(book, page):
-    visit(page, book, "index")
-    expect(page.locator(".mrl-scorecard li:visible")).to_have_count(0)
-    page.locator(".mrl-scorecard summary").first.click()
+def test_the_scorecard_has_every_claim_and_its_links_land_on_their_claims(book, page):
+    visit(page, book, "chapters/scorecard")
+    stored = sum(text_of(path).count('"verdict": ') for path in CHAPTERS.glob("*.ipynb"))
+    expect(page.locator(".mrl-claim:visible")).to_have_count(stored)
     link = page.locator(".mrl-scorecard a").nth(1)
     statement = link.text_content()
     link.click()

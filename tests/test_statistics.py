@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from numpy.random import Generator
 from scipy import stats
 
-from mrl.book.claims import Claim, Effect, Verdict, Within
 from mrl.experiments import intervals
 from mrl.experiments.streams import draws
 
@@ -57,23 +56,3 @@ def test_a_runs_random_numbers_depend_on_nothing_else(start, count, steps):
     whole = draws(Generator.random, 1, "test", range(200), 5)
     part = draws(Generator.random, 1, "test", range(start, start + count), steps)
     np.testing.assert_array_equal(part, whole[:steps, start : start + count])
-
-
-@pytest.mark.parametrize(
-    ("test", "interval", "verdict"),
-    [
-        (Effect(1, 0.9), (0.7, 0.8), Verdict.REPRODUCED),
-        (Effect(1, 0.9), (0.95, 0.98), Verdict.CAVEAT),
-        (Effect(1, 0.9), (0.8, 1.1), Verdict.INCONCLUSIVE),
-        (Effect(1, 0.9), (0.95, 1.1), Verdict.NOT_REPRODUCED),
-        (Effect(0, 1), (-2, -1), Verdict.NOT_REPRODUCED),
-        (Effect(0, 1), (np.nan, np.nan), Verdict.INCONCLUSIVE),
-        (Within(0, 1), (0.2, 0.8), Verdict.REPRODUCED),
-        (Within(most=1), (0.8, 1.2), Verdict.INCONCLUSIVE),
-        (Within(least=1), (0.2, 0.8), Verdict.NOT_REPRODUCED),
-    ],
-)
-def test_verdicts(test, interval, verdict):
-    assert (
-        Claim("", "", "", intervals.Estimate(np.mean(interval), *interval), test).verdict is verdict
-    )

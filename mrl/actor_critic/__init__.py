@@ -1,1 +1,3 @@
-"""The actor-critics of Bennett, Davidson and Niv, and the tasks that they run on."""
+from mrl.actor_critic import eldar_niv, history, mdp, policy, rules
+
+__all__ = ["eldar_niv", "history", "mdp", "policy", "rules"]

@@ -9,18 +9,15 @@ from mrl.experiments.files import parse_yaml
 from mrl.experiments.quantities import InputError, unknown
 
 
-def book_parts() -> dict[str, list[str]]:
-    """The chapters under each caption of the table of contents."""
+def chapter_numbers() -> dict[str, int]:
+    """The notebooks in the table of contents, with the numbers that the book gives them."""
     contents = parse_yaml((ROOT / "_toc.yml").read_bytes(), "_toc.yml")
-    parts = {}
-    for part in contents["parts"]:
-        pages = [Path(page["file"]).name for page in part["chapters"]]
-        parts[part["caption"]] = [page for page in pages if (CHAPTERS / f"{page}.ipynb").exists()]
-    return parts
+    pages = [Path(page["file"]).name for part in contents["parts"] for page in part["chapters"]]
+    return {page: n for n, page in enumerate(pages, 1) if (CHAPTERS / f"{page}.ipynb").exists()}
 
 
 def chapter_names() -> list[str]:
-    return [name for names in book_parts().values() for name in names]
+    return list(chapter_numbers())
 
 
 def chapter_paths() -> list[Path]:
@@ -30,7 +27,7 @@ def chapter_paths() -> list[Path]:
 def find_chapter(name: str) -> Path:
     """A chapter by its name, its file name or its number."""
     names = chapter_names()
-    numbered = {str(number): page for number, page in enumerate(names, 1)}
+    numbered = {str(number): page for page, number in chapter_numbers().items()}
     stem = numbered.get(name, Path(name).stem)
     if stem not in names:
         raise unknown("chapter", name, names)

@@ -1,54 +1,59 @@
 """A claim, its evidence, and the verdict that follows from them."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
 
 from mrl.experiments.intervals import Estimate
 
-
-class Kind(StrEnum):
-    """Whose claim it is. The scorecard keeps these apart."""
-
-    PAPER = "What the papers say"
-    STRICTER = "Stricter tests of their ideas"
-    OURS = "The book's own findings"
+Origin = Literal["paper", "stricter", "ours"]
 
 
 class Verdict(StrEnum):
-    REPRODUCED = "reproduced"
-    CAVEAT = "reproduced with a caveat"
-    NOT_REPRODUCED = "not reproduced"
     HOLDS = "holds"
     HOLDS_IN_PART = "holds in part"
     DOES_NOT_HOLD = "does not hold"
-    SUPPORTED = "supported"
-    NOT_SUPPORTED = "not supported"
     INCONCLUSIVE = "inconclusive"
     NOT_TESTED = "not tested"
 
 
-WORDS = {  # for a claim that is met in full, in part, and not at all
-    Kind.PAPER: (Verdict.REPRODUCED, Verdict.CAVEAT, Verdict.NOT_REPRODUCED),
-    Kind.STRICTER: (Verdict.HOLDS, Verdict.HOLDS_IN_PART, Verdict.DOES_NOT_HOLD),
-    Kind.OURS: (Verdict.SUPPORTED, Verdict.NOT_SUPPORTED, Verdict.NOT_SUPPORTED),
+PREDICATES = {  # of one claim, and of several
+    Verdict.HOLDS: ("holds", "hold"),
+    Verdict.HOLDS_IN_PART: ("holds in part", "hold in part"),
+    Verdict.DOES_NOT_HOLD: ("does not hold", "do not hold"),
+    Verdict.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    Verdict.NOT_TESTED: ("was not tested", "were not tested"),
 }
 
 
-def badge(verdict: Verdict, count: int | None = None) -> str:
-    text = verdict if count is None else f"{count} {verdict}"
-    return f'<span class="mrl-verdict mrl-{verdict.name.lower()}">{text}</span>'
+def tally(verdicts: Iterable[Verdict]) -> str:
+    """Count verdicts, in a sentence.
+
+    >>> tally([Verdict.DOES_NOT_HOLD, Verdict.HOLDS, Verdict.DOES_NOT_HOLD])
+    'Of these claims, 1 holds and 2 do not hold.'
+    """
+    counts = Counter(verdicts)
+    *others, last = (f"{counts[v]} {PREDICATES[v][counts[v] > 1]}" for v in Verdict if counts[v])
+    return f"Of these claims, {', '.join(others)}{' and ' if others else ''}{last}."
 
 
 class Outcome(Enum):
     """Where an interval lies, and what a reader is told of it."""
 
     MET = ""
-    SMALLER = "There is an effect, but it is smaller than claimed."
-    ABSENT = "There may be no effect, and one as large as claimed is ruled out."
-    REVERSED = "The effect is in the opposite direction to the claim."
-    OUTSIDE = "The interval lies outside the range that the claim needs."
+    SMALLER = "There is an effect, but it falls short of that."
+    REVERSED = "The effect is in the opposite direction."
+    MISSED = "The interval rules that out."
     UNCLEAR = "The interval is too wide to decide."
+
+
+def _written(threshold: float) -> str:
+    digits = np.format_float_positional(threshold, 3, fractional=False, trim="-")
+    return digits.replace("-", "\N{MINUS SIGN}")
 
 
 class Effect(NamedTuple):
@@ -63,10 +68,10 @@ class Effect(NamedTuple):
             return Outcome.MET if least > 0 else Outcome.UNCLEAR
         if least > 0:
             return Outcome.SMALLER
-        return Outcome.REVERSED if most < 0 else Outcome.ABSENT
+        return Outcome.REVERSED if most < 0 else Outcome.MISSED
 
     def __str__(self) -> str:
-        return f"no effect would be {self.none:.3g}, and the claimed effect {self.claimed:.3g}"
+        return _written(self.claimed)
 
 
 class Within(NamedTuple):
@@ -78,50 +83,50 @@ class Within(NamedTuple):
     def judge(self, low: float, high: float) -> Outcome:
         if self.least <= low and high <= self.most:
             return Outcome.MET
-        return Outcome.OUTSIDE if high < self.least or low > self.most else Outcome.UNCLEAR
+        return Outcome.MISSED if high < self.least or low > self.most else Outcome.UNCLEAR
 
     def __str__(self) -> str:
         ends = {"at least": self.least, "at most": self.most}
-        limits = [f"{word} {end:.3g}" for word, end in ends.items() if abs(end) < float("inf")]
-        return "the claim needs " + " and ".join(limits)
+        limits = [f"{word} {_written(end)}" for word, end in ends.items() if np.isfinite(end)]
+        return " and ".join(limits)
 
 
 @dataclass(frozen=True)
 class Claim:
     """A statement and its evidence. Without an estimate and a test it is "not tested".
 
-    ``kind`` says whose claim it is, and so which words judge it; ``source`` is only shown.
-
-    - ``Kind.PAPER``, the default: what a paper says, tested as its authors tested it.
-    - ``Kind.STRICTER``: a test of a paper's idea that its authors did not claim to pass.
-    - ``Kind.OURS``: a finding of this book. An effect smaller than claimed does not support it.
-
-    The other options are sentences, each shown beside the verdict.
-
-    - ``caveat`` qualifies a claim that is met.
-    - ``protocol_differs`` says how our test departs from the paper's. A failure is then
-      inconclusive, and a success has a caveat.
-    - ``control_failed`` says that a method that should have shown the effect did not. A failure is
-      then inconclusive. Derive it from the runs, as in
-      ``control_failed="" if oracle.high < 1 else "The oracle does no better either."``
+    Attributes:
+        finding: What was measured, as a sentence with ``{}`` where the estimate goes.
+        kind: ``"paper"`` is what a paper says, tested as its authors tested it; ``"stricter"`` is
+            a test of its idea that they did not claim to pass; ``"ours"`` is a finding of this
+            book, which does not hold if the effect is smaller than we claimed.
+        papers_number: Whether the test's threshold comes from the paper. Otherwise it is ours.
+        caveat: A sentence that qualifies a claim that is met.
+        protocol_differs: A sentence on how our test departs from the paper's. A failure is then
+            inconclusive, and a success holds in part.
 
     >>> ratio = Estimate(1.2, 1.1, 1.3)
-    >>> evidence = ("It is faster.", "Section 4", "Time, new over old", ratio, Effect(1, 0.9))
-    >>> print(Claim(*evidence, kind=Kind.OURS).verdict)
-    not supported
-    >>> print(Claim(*evidence, protocol_differs="Our network is smaller.").verdict)
-    inconclusive
+    >>> evidence = ("It is faster.", "Section 4", "It takes {} times as long.", ratio)
+    >>> print(Claim(*evidence, Effect(none=1, claimed=0.9)).verdict)
+    does not hold
     """
 
     statement: str
     source: str
-    measure: str
+    finding: str
     estimate: Estimate | None = None
     test: Effect | Within | None = None
+    _: KW_ONLY
+    kind: Origin = "paper"
+    papers_number: bool = False
     caveat: str = ""
-    kind: Kind = field(default=Kind.PAPER, kw_only=True)
-    protocol_differs: str = field(default="", kw_only=True)
-    control_failed: str = field(default="", kw_only=True)
+    protocol_differs: str = ""
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Origin):
+            raise ValueError(f"A claim's kind is one of {get_args(Origin)}, not {self.kind!r}.")
+        if self.estimate is not None and self.finding.count("{}") != 1:
+            raise ValueError(f"Mark the estimate's one place with {{}} in {self.finding!r}.")
 
     @property
     def outcome(self) -> Outcome | None:
@@ -132,22 +137,26 @@ class Claim:
 
     @property
     def verdict(self) -> Verdict:
-        met, partly_met, failed = WORDS[self.kind]
         match self.outcome:
             case None:
                 return Verdict.NOT_TESTED
+            case Outcome.MET if not (self.caveat or self.protocol_differs):
+                return Verdict.HOLDS
             case Outcome.MET:
-                qualified = self.caveat or self.protocol_differs
-                return partly_met if qualified and self.kind is not Kind.OURS else met
-            case Outcome.SMALLER:
-                return partly_met
+                return Verdict.HOLDS_IN_PART
+            case Outcome.SMALLER if self.kind != "ours":
+                return Verdict.HOLDS_IN_PART
             case Outcome.UNCLEAR:
                 return Verdict.INCONCLUSIVE
-        return Verdict.INCONCLUSIVE if self.protocol_differs or self.control_failed else failed
+        return Verdict.INCONCLUSIVE if self.protocol_differs else Verdict.DOES_NOT_HOLD
 
     @property
-    def qualification(self) -> str:
-        """Why the verdict is not a plain yes."""
-        found = self.outcome.value if self.outcome else ""
+    def small_print(self) -> str:
+        """The source, whose threshold it is, and why the verdict is not a plain yes."""
+        if self.outcome is None:
+            return f"{self.source}."
+        whose = "The paper's number is" if self.papers_number else "Our own threshold is"
+        threshold = f"{whose} {self.test}."
         caveat = self.caveat if self.outcome in (Outcome.MET, Outcome.SMALLER) else ""
-        return " ".join(filter(None, (found, caveat, self.protocol_differs, self.control_failed)))
+        sentences = (f"{self.source}.", threshold, self.outcome.value, caveat)
+        return " ".join(filter(None, (*sentences, self.protocol_differs)))

@@ -1,13 +1,44 @@
 """What the book adds to Sphinx."""
 
+from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
+from sphinx.util.docutils import SphinxDirective
 
-from mrl.book.scorecard import Scorecard
+from mrl.book.chapters import chapter_names, read_cells
+from mrl.book.claims import Verdict, tally
+
+
+def _claims(notebook: Path, kind: str) -> Iterator[tuple[dict[str, str], str]]:
+    for cell in read_cells(notebook):
+        for output in cell.get("outputs", ()):
+            claim = output.get("metadata", {}).get("claim")
+            if claim and claim["kind"] == kind:
+                yield claim, "".join(output["data"]["text/html"])
+
+
+class Scorecard(SphinxDirective):
+    """Gathers the chapters' claims of one kind, each linked to its evidence."""
+
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        rows, verdicts = "", []
+        for name in chapter_names():
+            page = "" if self.env.app.builder.name == "singlehtml" else f"{name}.html"
+            notebook = Path(self.env.srcdir, "chapters", f"{name}.ipynb")
+            for claim, html in _claims(notebook, self.arguments[0]):
+                anchor = f"claim-{escape(claim['key'])}"
+                html = html.replace(f' id="{anchor}"', "").replace("</strong>", "</a>")
+                rows += html.replace("<strong>", f'<a href="{page}#{anchor}">')
+                verdicts.append(Verdict(claim["verdict"]))
+        html = f'<p>{tally(verdicts)}</p><div class="mrl-scorecard">{rows}</div>' if rows else ""
+        return [nodes.raw("", html, format="html")]
 
 
 def _add_folders(app: Sphinx, config: Config) -> None:

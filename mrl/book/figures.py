@@ -1,37 +1,60 @@
-"""Drawing estimates, and reading back every number that a figure shows."""
+"""Draw curves and estimates. Each method keeps one name and one colour, from its table."""
 
-from collections.abc import Callable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import Collection, PathCollection, QuadMesh
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter
+from scipy.optimize import isotonic_regression
 
-from mrl.book.pictures import WIDTH
-from mrl.book.records import Series
-from mrl.book.style import NEUTRAL, colour, label
+from mrl.actor_critic.rules import RULES
+from mrl.behaviour.models.catalogue import MODELS
+from mrl.book.pictures import LAPTOP, NEUTRAL, Traced
+from mrl.book.pictures import legend as legend
+from mrl.book.records import NOTED, Series, note_estimate
 from mrl.experiments import intervals
 from mrl.experiments.intervals import Estimate
+from mrl.experiments.objects import Look
 from mrl.experiments.summary import Comparison
+from mrl.td.networks import NETWORKS
+from mrl.td.optimisers.table import OPTIMISERS
+from mrl.td.tasks.table import TASKS
 
 SYMBOLS = {"step_size": "α", "momentum": "β", "trace_decay": "λ", "critic_rate": "κ"}
+OTHERS = {  # not in any table
+    "descent": Look("no momentum", "#009E73"),
+    "Adam with replay": Look("Adam with replay", "#D55E00"),
+    "online": TASKS.looks["mountain_car_online"],
+    "pendulum": Look("Pendulum"),
+    "gaussian": Look("Gaussian"),
+    "bernoulli": Look("Bernoulli"),
+    "bernoulli_logistic": Look("Bernoulli, logistic"),
+}
 
-_shown: WeakKeyDictionary[Artist, dict[str, Series]] = WeakKeyDictionary()
+
+def _look(name: object) -> Look:
+    looks = OTHERS | MODELS.looks | TASKS.looks | NETWORKS.looks | OPTIMISERS.looks | RULES.looks
+    return looks.get(str(name), Look(str(name)))
+
+
+def label(name: object) -> str:
+    return _look(name).label
+
+
+def colour(name: object) -> str | None:
+    return _look(name).colour
 
 
 def panels(
     columns: int = 1, rows: int = 1, height: float = 3.2, **shared: Any
 ) -> tuple[Figure, Any]:
-    """A figure narrow enough to read on a phone, and its axes."""
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    """A figure as wide as a laptop's page, and its axes. On a phone its panels are stacked."""
+    figure = Figure(figsize=(LAPTOP, height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
     return figure, axes if len(axes) > 1 else axes[0]
 
@@ -41,11 +64,16 @@ def line(axes: Axes, x: Any, y: Any, name: object = None, **style: Any) -> Line2
     return axes.plot(x, y, **named | style)[0]
 
 
+def trail(axes: Axes, x: Any, y: Any, name: object = None, **style: Any) -> Line2D:
+    """A line with a dot at its head. When its figure plays, it grows by one point at a time."""
+    return line(axes, x, y, name, path_effects=[Traced()], **style)
+
+
 def band(axes: Axes, x: Any, estimate: Estimate, name: object = None, **style: Any) -> list[Artist]:
     """A line with its interval shaded."""
     centre = line(axes, x, estimate.value, name, **style)
     shade = axes.fill_between(x, *estimate[1:], color=centre.get_color(), alpha=0.18, linewidth=0)
-    _note_estimate(centre, shade, x, estimate)
+    note_estimate(centre, shade, x, estimate)
     return [centre, shade]
 
 
@@ -99,7 +127,7 @@ def dots(
         one, tint = estimate.at(row), style.get("color") or colour(name) or NEUTRAL[0]
         options = {"marker": "o", "color": tint, "linestyle": "", "markersize": 5} | style
         dot = line(axes, one.value, row + shift, **options)
-        _note_estimate(dot, axes.hlines(row + shift, *one[1:], color=tint), row + shift, one)
+        note_estimate(dot, axes.hlines(row + shift, *one[1:], color=tint), row + shift, one)
     axes.set_yticks(range(len(names)), [label(name) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
 
@@ -111,7 +139,7 @@ def heatmap(axes: Axes, table: xr.DataArray, half_width: Any = 0.0, **style: Any
     options = {"annot": True, "fmt": ".2f", "cbar": False} | style
     frame = table.reset_coords(drop=True).to_pandas().rename(index=label, columns=label)
     sns.heatmap(frame, ax=axes, **options)
-    _shown[axes.collections[-1]] = {"cells": Series(table.values, half_width)}
+    NOTED[axes.collections[-1]] = {"cells": Series(table.values, half_width)}
     axes.tick_params(length=0)
     axes.tick_params(axis="y", rotation=0)
     if max(map(len, frame.columns)) > 6:  # side by side, such names would overlap
@@ -119,64 +147,27 @@ def heatmap(axes: Axes, table: xr.DataArray, half_width: Any = 0.0, **style: Any
             name.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
 
 
-def legend(figure: Figure, columns: int = 3) -> None:
-    """One legend for all the panels, above them, in as many of ``columns`` as fit."""
-    entries: dict[str, Artist] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    for count in range(columns, 0, -1):
-        box = figure.legend(entries.values(), entries, loc="outside upper center", ncols=count)
-        if count == 1 or box.get_window_extent().width <= figure.bbox.width:
-            return
-        box.remove()
+def label_curves(axes: Axes) -> None:
+    """In place of a legend, write each line's label in its colour, right of where it ends.
 
-
-def plain_log_ticks(figure: Figure) -> None:
-    """On a logarithmic axis of few decades, write 0.05 rather than a power of ten."""
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if isinstance(axis.get_major_locator(), LogLocator):
-            decades = np.ptp(np.log10(axis.get_view_interval()))
-            if decades < 4:
-                marks = (1, 2, 5) if decades < 2 and axis.axis_name == "y" else (1,)
-                axis.set_major_locator(LogLocator(subs=marks))
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter(NullFormatter())
-
-
-def _note_estimate(centre: Artist, extent: Artist, at: Any, estimate: Estimate) -> None:
-    width = estimate.half_width
-    _shown[centre] = {"position": Series(at), "value": Series(estimate.value, width)}
-    _shown[extent] = {"half-width": Series(width, width)}
-
-
-def _numbers(artist: Artist) -> dict[str, Series]:
-    if artist in _shown:
-        return _shown[artist]
-    if isinstance(artist, Line2D):
-        return {
-            "x": Series(artist.get_xdata(orig=False)),
-            "y": Series(artist.get_ydata(orig=False)),
-        }
-    if isinstance(artist, QuadMesh | AxesImage):
-        return {"cells": Series(artist.get_array())}
-    if isinstance(artist, PathCollection):
-        points = np.asarray(artist.get_offsets())
-    elif isinstance(artist, Collection):
-        points = np.vstack([np.empty((0, 2)), *(path.vertices for path in artist.get_paths())])
-    elif isinstance(artist, Patch):
-        points = artist.get_patch_transform().transform(artist.get_path().vertices)
-    else:
-        raise TypeError(f"The numbers behind a {type(artist).__name__} cannot be recorded.")
-    return {"x": Series(points[:, 0]), "y": Series(points[:, 1])}
-
-
-def numbers_in(figure: Figure) -> Iterator[tuple[str, Series]]:
-    plots = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
-    for panel, axes in enumerate(plots, 1):
-        drawn = [*axes.lines, *axes.collections, *axes.patches, *axes.images]
-        for order, artist in enumerate(drawn, 1):
-            name = str(artist.get_label())
-            which = f"mark {order}" if name.startswith("_") else f"mark {order} ({name})"
-            for part, series in _numbers(artist).items():
-                yield f"panel {panel}, {which}, {part}", series
+    Call it last, when the axes have their scales and limits.
+    """
+    axes.get_ylim()  # asking makes Matplotlib settle them
+    ends = {}
+    for curve in axes.lines:
+        points = np.asarray(curve.get_xydata())
+        points = points[np.isfinite(points).all(axis=1)]
+        if len(points) and not str(curve.get_label()).startswith("_"):
+            _, height = (curve.get_transform() - axes.transAxes).transform(points[-1])
+            name = textwrap.fill(str(curve.get_label()), 14, break_long_words=False)
+            ends[name] = (np.clip(height, 0, 1), curve.get_color())
+            curve.set_label(f"_{curve.get_label()}")  # so that it is labelled only once
+    names = sorted(ends, key=lambda name: ends[name][0])
+    line_height = 14 * axes.figure.dpi / 72 / axes.bbox.height
+    sizes = line_height * np.array([name.count("\n") + 1 for name in names])
+    packed = np.cumsum(sizes) - sizes / 2
+    # The heights nearest to the lines' ends at which no two labels overlap.
+    gaps = isotonic_regression([ends[name][0] for name in names] - packed).x
+    heights = packed + np.clip(gaps, 0, max(0, 1 - sizes.sum()))
+    for name, height in zip(names, heights, strict=True):
+        axes.text(1.02, height, name, color=ends[name][1], va="center", transform=axes.transAxes)

@@ -15,7 +15,7 @@ import nbformat
 import pybtex.database
 from pybtex.richtext import Text
 
-from mrl.book.chapters import chapter_paths
+from mrl.book.chapters import chapter_numbers, chapter_paths
 from mrl.book.execution import as_bytes
 from mrl.book.files import CHAPTERS
 from mrl.book.ownership import replacing
@@ -40,8 +40,8 @@ def _equation_numbers(notebook: Any, prefix: str) -> dict[str, str]:
 @cache
 def book_equations() -> dict[str, str]:
     numbers: dict[str, str] = {}
-    for chapter, path in enumerate(chapter_paths(), 1):
-        numbers |= _equation_numbers(nbformat.read(path, 4), f"{chapter}.")
+    for name, chapter in chapter_numbers().items():
+        numbers |= _equation_numbers(nbformat.read(CHAPTERS / f"{name}.ipynb", 4), f"{chapter}.")
     return numbers
 
 

@@ -1,11 +1,20 @@
 """The numbers behind an output, stored with it so that a later run can be checked against them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.collections import Collection, PathCollection, QuadMesh
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from mrl.experiments.intervals import Estimate
 
 KEY = "mrl"
 ROUNDING = 2e-4  # of the largest number in a series: ample for single precision
@@ -28,6 +37,49 @@ CHAOTIC = Tolerance(2.0, 0.1)
 class Series(NamedTuple):
     values: Any
     half_width: Any = 0.0
+
+
+NOTED: WeakKeyDictionary[Artist, dict[str, Series]] = WeakKeyDictionary()
+"""The numbers behind those marks whose outlines do not tell their uncertainty."""
+
+
+def note_estimate(centre: Artist, extent: Artist, at: Any, estimate: Estimate) -> None:
+    width = estimate.half_width
+    NOTED[centre] = {"position": Series(at), "value": Series(estimate.value, width)}
+    NOTED[extent] = {"half-width": Series(width, width)}
+
+
+def _numbers(artist: Artist) -> dict[str, Series]:
+    if artist in NOTED:
+        return NOTED[artist]
+    if isinstance(artist, Line2D):
+        return {
+            "x": Series(artist.get_xdata(orig=False)),
+            "y": Series(artist.get_ydata(orig=False)),
+        }
+    if isinstance(artist, QuadMesh | AxesImage):
+        return {"cells": Series(artist.get_array())}
+    if isinstance(artist, PathCollection):
+        points = np.asarray(artist.get_offsets())
+    elif isinstance(artist, Collection):
+        points = np.vstack([np.empty((0, 2)), *(path.vertices for path in artist.get_paths())])
+    elif isinstance(artist, Patch):
+        points = artist.get_patch_transform().transform(artist.get_path().vertices)
+    else:
+        raise TypeError(f"The numbers behind a {type(artist).__name__} cannot be recorded.")
+    return {"x": Series(points[:, 0]), "y": Series(points[:, 1])}
+
+
+def numbers_in(figure: Figure, skipped: Container[Artist] = ()) -> Iterator[tuple[str, Series]]:
+    """Read back every number that a figure shows."""
+    plots = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
+    for panel, axes in enumerate(plots, 1):
+        drawn = [*axes.lines, *axes.collections, *axes.patches, *axes.images]
+        for order, artist in enumerate((mark for mark in drawn if mark not in skipped), 1):
+            name = str(artist.get_label())
+            which = f"mark {order}" if name.startswith("_") else f"mark {order} ({name})"
+            for part, series in _numbers(artist).items():
+                yield f"panel {panel}, {which}, {part}", series
 
 
 def digest(data: Mapping[str, Any]) -> str:

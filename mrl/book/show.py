@@ -1,21 +1,47 @@
-"""Everything that a chapter displays. Each output carries the numbers behind it."""
+"""Everything that a chapter draws and displays. Each output carries the numbers behind it.
+
+A chapter imports only ``mrl`` and this module, so the other tools that it needs are offered here.
+"""
 
 import inspect
 import os
+import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from html import escape
+from itertools import product
 from typing import Any
 
 import numpy as np
 from IPython.display import publish_display_data
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from mrl.book import clipping, figures, pictures, records, sliders, style
-from mrl.book.claims import Claim, badge
-from mrl.book.files import VARIED
-from mrl.book.records import EXACT, Series, Tolerance
+from mrl.book import pictures, records
+from mrl.book.claims import Claim, Effect, Within
+from mrl.book.figures import (
+    band,
+    bands,
+    colour,
+    dots,
+    heatmap,
+    label,
+    label_curves,
+    legend,
+    line,
+    panels,
+    ratio_of,
+    regret_band,
+    regret_rows,
+    trail,
+)
+from mrl.book.files import DATA, VARIED
+from mrl.book.pictures import NEUTRAL
+from mrl.book.records import CHAOTIC, EXACT, SAMPLED, Series, Tolerance
+from mrl.book.stored import rerun, stored, unstacked
+from mrl.experiments import intervals
 from mrl.experiments.intervals import Estimate, exact
+from mrl.experiments.quantities import *  # noqa: F403 (the types of parameters, such as Momentum)
 
 GLUE = "application/papermill.record/"
 
@@ -42,16 +68,23 @@ def _series(value: Any) -> Series:
     return Series(estimate, np.broadcast_to(estimate.half_width, np.shape(estimate)))
 
 
-def _text(value: Any, spec: str) -> str:
-    def one(number: Any) -> str:
-        whole = isinstance(number, int | np.integer) or np.asarray(number).dtype.kind == "i"
-        written = f"{int(number):,}" if whole else format(float(number), "z" + spec)
-        return written.replace("-", "\N{MINUS SIGN}")
+def _number(number: Any, spec: str) -> str:
+    whole = np.asarray(number).dtype.kind in "iu"
+    written = f"{int(number):,}" if whole else format(float(number), "z" + spec)
+    return written.replace("-", "\N{MINUS SIGN}")
 
+
+def _text(value: Any, spec: str) -> str:
+    """A number, or an estimate with up to two more digits if its interval's ends need them."""
     if not isinstance(value, Estimate):
-        return one(value)
-    interval = "" if value.low == value.high else f" [{one(value.low)}, {one(value.high)}]"
-    return one(value.value) + interval
+        return _number(value, spec)
+    digits = re.search(r"(?<=\.)\d+", spec)
+    finer = [spec.replace(digits[0], str(int(digits[0]) + n)) for n in (1, 2)] if digits else []
+    for each in (spec, *finer):
+        centre, low, high = (_number(number, each) for number in value)
+        if low != high:
+            return f"{centre} [{low}, {high}]"
+    return _number(value.value, spec)
 
 
 def glue(spec: str = ".2f", tolerance: Tolerance = EXACT, /, **values: Any) -> None:
@@ -63,19 +96,9 @@ def glue(spec: str = ".2f", tolerance: Tolerance = EXACT, /, **values: Any) -> N
         _publish(name, data, {"value": _series(value)}, tolerance, scrapbook=scrapbook)
 
 
-def _publish_figure(
-    html: str, drawing: Figure, alt: str, point: str, detail: str, tolerance: Tolerance
-) -> None:
-    _publish(f"figure '{alt}'", {"text/html": html}, dict(figures.numbers_in(drawing)), tolerance)
-    lead = "" if os.environ.get(VARIED) or not point else f"<strong>{escape(point)}</strong> "
-    caption = f'<p class="mrl-caption">{lead}{escape(detail.strip())}</p>'
-    publish_display_data({"text/html": caption})
-
-
-def _finish(drawing: Figure, alt: str, clipped: str) -> str:
+def _note_on_clipping(drawing: Figure, alt: str, clipped: str) -> str:
     """Refuse a figure that hides data, and return what its caption must add."""
-    figures.plain_log_ticks(drawing)
-    hidden, blank = clipping.off_axes(drawing)
+    hidden, blank = pictures.off_axes(drawing)
     if os.environ.get(VARIED):  # the limits were chosen for other parameters
         return "With these parameters, some data lie off the axes." if hidden else ""
     if blank or (hidden and not clipped):
@@ -91,46 +114,70 @@ def figure(
     detail: str,
     tolerance: Tolerance = EXACT,
     *,
+    draw: Callable[..., object] | None = None,
+    sliders: Mapping[str, Sequence[Any]] | None = None,
+    start: Mapping[str, Any] | None = None,
+    play: str | None = None,
+    clock: Sequence[Any] | None = None,
+    stack: bool = True,
     clipped: str = "",
+    glue: str | None = None,
 ) -> None:
-    """Show a figure. ``point`` holds at the book's parameters, and ``detail`` at any.
+    """Show a figure, which the reader may be able to drag or play.
 
-    Data off the axes are an error, unless ``clipped``, which ends the caption, explains them.
+    Args:
+        point: The caption's first sentence, which holds at the book's parameters.
+        detail: The rest of the caption, which holds at any.
+        draw: Given a value of each slider, adds that frame's marks to the figure's axes.
+        sliders: The values of each slider, by its name.
+        start: The values at which sliders open and print; otherwise their last.
+        play: The slider that a button plays. A new name adds one, along which trails grow.
+        clock: That new slider's value at each point of the trails; otherwise 0, 1, 2...
+        stack: Whether to put the panels in one column on a phone.
+        clipped: Why data lie off the axes. Without a reason, that is an error.
+        glue: A name by which another page can show the figure too.
     """
-    note = _finish(drawing, alt, clipped)
-    html = pictures.as_image(pictures.as_svg(drawing), alt)
-    _publish_figure(html, drawing, alt, point, f"{detail} {note}", tolerance)
+    sliders = {name: list(values) for name, values in (sliders or {}).items()}
+    opening = {name: values[-1] for name, values in sliders.items()} | dict(start or {})
+    places = [sliders[name].index(value) for name, value in opening.items()]
+    unrecorded = _draw_frames(drawing, draw, sliders, opening) if draw else ()
+    if draw:
+        legend(drawing)
+    note = _note_on_clipping(drawing, alt, clipped)
+    numbers = dict(records.numbers_in(drawing, unrecorded))
+    both = pictures.layouts(drawing, stack)
+    if sliders or play:
+        clock = range(pictures.longest_trail(drawing)) if clock is None else clock
+        html = pictures.player(both, alt, sliders, places, play, clock)
+    else:
+        html = pictures.picture(both, alt)
+    glued = {"scrapbook": {"name": glue, "mime_prefix": ""}} if glue else {}
+    _publish(f"figure '{alt}'", {"text/html": html}, numbers, tolerance, **glued)
+    lead = "" if os.environ.get(VARIED) or not point else f"<strong>{escape(point)}</strong> "
+    caption = escape(f"{detail} {note}".strip())
+    publish_display_data({"text/html": f'<p class="mrl-caption">{lead}{caption}</p>'})
 
 
-def glue_figure(
-    name: str, drawing: Figure, alt: str, tolerance: Tolerance = EXACT, *, clipped: str = ""
-) -> None:
-    """Make a figure available to another page, without showing it here."""
-    note = _finish(drawing, alt, clipped)
-    image = pictures.as_image(pictures.as_svg(drawing), f"{alt} {note}".strip())
-    data, scrapbook = {GLUE + "text/html": image}, {"name": name, "mime_prefix": GLUE}
-    _publish(name, data, dict(figures.numbers_in(drawing)), tolerance, scrapbook=scrapbook)
-
-
-def slider(
+def _draw_frames(
     drawing: Figure,
-    control: str,
-    values: Sequence[Any],
-    draw: Callable[[Any], object],
-    start: int,
-    *,
-    alt: str,
-    point: str,
-    detail: str,
-    tolerance: Tolerance = EXACT,
-    clipped: str = "",
-) -> None:
-    """Show a figure to which ``draw(value)`` adds the marks for each position of a slider."""
-    sliders.draw_frames(drawing, values, draw)
-    figures.legend(drawing)
-    note = _finish(drawing, alt, clipped)
-    html = sliders.slider_html(drawing, control, values, start, alt)
-    _publish_figure(html, drawing, alt, point, f"{detail} {note}", tolerance)
+    draw: Callable[..., object],
+    sliders: Mapping[str, Sequence[Any]],
+    opening: Mapping[str, Any],
+) -> Container[Artist]:
+    """Return the marks that go unrecorded: all but the first, last and opening frames'."""
+
+    def marks() -> set[Artist]:
+        return {artist for axes in drawing.axes for artist in axes.get_children()}
+
+    frames, unrecorded = list(product(*sliders.values())), set()
+    for frame, values in enumerate(frames):
+        before = marks()
+        draw(*values)
+        for artist in marks() - before:
+            pictures.put_in_frame(artist, frame)
+            if values not in (frames[0], frames[-1], tuple(opening.values())):
+                unrecorded.add(artist)
+    return unrecorded
 
 
 def table(
@@ -142,11 +189,9 @@ def table(
     """Show ``rows[row][column]``, each a number, an estimate or text."""
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     numbers, words = {}, []
-    html = (
-        "<tr><th></th>" + "".join(f"<th>{escape(style.label(c))}</th>" for c in columns) + "</tr>"
-    )
+    html = "<tr><th></th>" + "".join(f"<th>{escape(label(c))}</th>" for c in columns) + "</tr>"
     for name, row in rows.items():
-        html += f'<tr><th scope="row">{escape(style.label(name))}</th>'
+        html += f'<tr><th scope="row">{escape(label(name))}</th>'
         for column in columns:
             cell = row.get(column, "")
             if isinstance(cell, str):
@@ -207,24 +252,14 @@ def comparison(
 def claim(key: str, evidence: Claim, spec: str = ".2f", tolerance: Tolerance = EXACT) -> None:
     """Show a claim with its verdict, and enter it on the scorecard."""
     estimate, verdict = evidence.estimate, evidence.verdict
-    measured = "" if estimate is None else _text(estimate, spec)
-    reasoning = (
-        f"{evidence.measure}: {measured}; {evidence.test}." if measured else evidence.measure
-    )
+    finding = evidence.finding.replace("{}", "" if estimate is None else _text(estimate, spec))
     html = (
-        f'<div class="mrl-claim" id="claim-{escape(key)}">{badge(verdict)} '
-        f"<strong>{escape(evidence.statement)}</strong> ({escape(evidence.source)})"
-        f"<p>{escape(reasoning)} {escape(evidence.qualification)}</p></div>"
+        f'<div class="mrl-claim" id="claim-{escape(key)}">'
+        f'<span class="mrl-verdict mrl-{verdict.name.lower()}">{verdict}</span> '
+        f"<strong>{escape(evidence.statement)}</strong> {escape(finding)}"
+        f"<small>{escape(evidence.small_print)}</small></div>"
     )
-    entry = {
-        "key": key,
-        "statement": evidence.statement,
-        "source": evidence.source,
-        "evidence": f"{evidence.measure}: {measured}." if measured else evidence.measure,
-        "qualification": evidence.qualification,
-        "kind": evidence.kind.name,
-        "verdict": verdict.name,
-    }
+    entry = {"key": key, "kind": evidence.kind, "verdict": str(verdict)}
     numbers = {} if estimate is None else {"estimate": _series(estimate)}
     words = f"{evidence.statement} {evidence.kind}: {verdict}"
     _publish(f"claim '{key}'", {"text/html": html}, numbers, tolerance, words, claim=entry)

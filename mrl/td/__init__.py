@@ -1,6 +1,6 @@
 """TD learning with corrected momentum: Optax transformations, networks and tasks."""
 
-from mrl.td import scores
+from mrl.td import linear, scores
 from mrl.td.gradients import Batch, td_gradients, td_step
 from mrl.td.networks import Network
 from mrl.td.optimisers.implicit import low_rank, low_rank_adam, low_rank_tdprop
@@ -21,6 +21,7 @@ __all__ = [
     "dense",
     "diagonal",
     "gymnasium_task",
+    "linear",
     "low_rank",
     "low_rank_adam",
     "low_rank_stream",

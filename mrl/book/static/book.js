@@ -42,8 +42,9 @@ for (const figure of all("img.mrl-figure")) {
   const button = document.createElement("button");
   Object.assign(button, { className: "mrl-enlarge", title: "Enlarge the figure" });
   button.onclick = () => enlarge(figure);
-  figure.replaceWith(button);
-  button.append(figure);
+  const picture = figure.parentElement;
+  picture.replaceWith(button);
+  button.append(picture);
 }
 
 // On a phone the contents are a drawer, which would stay open over the section chosen.
