@@ -4,7 +4,10 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
+from datetime import date, datetime
+from math import inf
 from pathlib import Path
 
 import nbformat
@@ -14,7 +17,7 @@ from matplotlib.image import imsave
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from mrl import InputError
-from mrl.book import execution, rendering
+from mrl.book import copies, execution, rendering
 from mrl.book.parameters import checked_parameters, parameters
 
 SETTINGS = """%matplotlib inline
@@ -60,7 +63,6 @@ def test_plain_and_typed_parameters_are_read(tmp_path):
         (SETTINGS, "steps", "0.5", "must be a whole number"),
         (SETTINGS, "beta", "1", "below 1"),
         (SETTINGS, "verbose", "no", "true or false"),
-        (SETTINGS, "width", "5", "would use its old value"),
         ("rate = ", "rate", "1", "not valid Python"),
         (None, "rate", "1", "cell tagged 'parameters'"),
     ],
@@ -69,6 +71,37 @@ def test_plain_and_typed_parameters_are_read(tmp_path):
 def test_a_bad_parameter_is_refused(tmp_path, settings, name, value, cause):
     with pytest.raises(InputError, match=cause):
         checked_parameters(notebook(tmp_path / "mine.ipynb", settings=settings), [(name, value)])
+
+
+def variables_after(path, *typed):
+    """What the notebook's code computes, given these names and values on a command line."""
+    copy, _ = copies.varied_copy(path, checked_parameters(path, typed))
+    variables = {}
+    for cell in copy.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+    return variables
+
+
+@pytest.mark.parametrize("tag", ["parameters", "injected-parameters"])
+def test_no_line_of_a_parameters_cell_sees_or_restores_the_default(tmp_path, tag):
+    second = new_code_cell("a = 1\nb = a + 1", metadata={"tags": [tag]})
+    path = notebook(tmp_path / "mine.ipynb", second, settings="é = 'é'; a = 1; square = a * a")
+    found = variables_after(path, ("a", "5"), ("é", "ü'"))
+    assert [found[name] for name in ("a", "square", "b", "é")] == [5, 25, 6, "ü'"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [
+        ("{1: b}", {1: "b"}),
+        ("2024-02-29", date(2024, 2, 29)),
+        ("[-.inf, {at: 2024-02-29 10:30:00}]", [-inf, {"at": datetime(2024, 2, 29, 10, 30)}]),
+    ],
+)
+def test_a_value_arrives_as_it_was_typed(tmp_path, typed, value):
+    path = notebook(tmp_path / "mine.ipynb", settings="table = None")
+    assert variables_after(path, ("table", typed))["table"] == value
 
 
 def test_a_bad_file_is_refused(command, tmp_path):
@@ -113,17 +146,22 @@ def test_a_users_notebook_runs_beside_its_files(command, tmp_path, awkward_machi
 
     (tmp_path / "first/helper.py").write_text("BASE = 100")
     command("run", "first/bandit.ipynb", "-p", "steps", "5", "--out", "second")
-    assert ">107.00</span> in all" in (tmp_path / "second/bandit.ipynb").read_text("utf-8")
+    again = (tmp_path / "second/bandit.ipynb").read_text("utf-8")
+    assert ">107.00</span> in all" in again and "rate 2.0 (the notebook's is 0.5)" in again
     assert list(awkward_machine.iterdir()) == []
 
 
 @pytest.mark.parametrize(
     ("code", "cause"),
-    [("undefined", "stopped at cell 1: NameError"), ("import os; os._exit(1)", "kernel died")],
+    [
+        ("undefined", "stopped at cell 1: NameError"),
+        ("import os; os._exit(1)", "kernel died"),
+        ("import sys; sys.exit()", "before its last cell"),
+    ],
 )
 def test_a_failed_run_names_the_cause_and_writes_nothing(tmp_path, code, cause):
     with pytest.raises(InputError, match=cause):
-        rendering.run_notebook(notebook(tmp_path / "mine.ipynb", code), {}, tmp_path / "out")
+        rendering.run_notebook(notebook(tmp_path / "mine.ipynb", code, "1"), {}, tmp_path / "out")
     assert list((tmp_path / "out").iterdir()) == []
 
 
@@ -132,6 +170,21 @@ def test_a_refresh_keeps_an_edit_made_while_it_ran(tmp_path):
     with pytest.raises(InputError, match="edited while it ran"):
         execution.refresh([notebook(path, f"open({str(path)!r}, 'w').write('edited')")])
     assert path.read_text() == "edited"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+def test_ctrl_c_stops_a_run_even_if_another_thread_receives_it(tmp_path, monkeypatch):
+    start = execution.Kernel.start_kernel
+
+    async def start_and_interrupt(kernel, **options):
+        await start(kernel, **options)
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+    monkeypatch.setattr(execution.Kernel, "start_kernel", start_and_interrupt)
+    path = notebook(tmp_path / "mine.ipynb", "import time; time.sleep(5); open('ran', 'w')")
+    with pytest.raises(KeyboardInterrupt):
+        rendering.run_notebook(path, {}, tmp_path / "out")
+    assert not (tmp_path / "ran").exists()
 
 
 def started(mrl, program):

@@ -19,11 +19,9 @@ from matplotlib.image import imread
 from playwright.sync_api import expect, sync_playwright
 
 import mrl.td
-from mrl.book.chapters import chapter_names
-from mrl.book.files import CHAPTERS
-from mrl.book.printing import OFFLINE, find_browser
-from mrl.book.processes import descendants, kill
-from mrl.book.rendering import render_book
+from mrl.book.execution import descendants, kill
+from mrl.book.files import CHAPTERS, chapter_names
+from mrl.book.rendering import OFFLINE, find_browser, render_book
 
 pytestmark = pytest.mark.skipif(not find_browser(), reason="no Chromium on PATH to open the pages")
 FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from mrl.book.chapters import chapter_paths, read_cells
-from mrl.book.printing import find_browser
+from mrl.book.files import chapter_paths, read_cells
+from mrl.book.rendering import find_browser
 
 
 @pytest.mark.skipif(

@@ -8,9 +8,8 @@ import nbformat
 import pytest
 
 from mrl.book import execution, parameters
-from mrl.book.chapters import read_cells
-from mrl.book.files import CHAPTERS, DATA, ROOT
-from mrl.book.printing import find_browser
+from mrl.book.files import CHAPTERS, DATA, ROOT, read_cells
+from mrl.book.rendering import find_browser
 
 QUICK = CHAPTERS / "low_pass.ipynb"
 A_FIGURE = """
@@ -122,7 +121,7 @@ def test_the_wheel_carries_the_book(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
-    code = "from mrl.book import chapters, files; print(files.DATA, len(chapters.chapter_names()))"
+    code = "from mrl.book import files; print(files.DATA, len(files.chapter_names()))"
     folder, count = subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, text=True
     ).split()

@@ -10,8 +10,8 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.docutils import SphinxDirective
 
-from mrl.book.chapters import chapter_names, read_cells
 from mrl.book.claims import Verdict, tally
+from mrl.book.files import chapter_names, read_cells
 
 
 def _claims(notebook: Path, kind: str) -> Iterator[tuple[dict[str, str], str]]:

@@ -29,20 +29,16 @@ def replacing(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> I
     """
     for name in names:
         _require_apart(out / name, inputs)
-        require_replaceable(out / name)
+    if (out / RECORD).exists():
+        with _record(out) as record:
+            _require_ours(out, names, set(record.execute("SELECT * FROM written")))
+    else:
+        _require_ours(out, names, set())
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".mrl-", dir=out) as draft:
         yield Path(draft).resolve()
         with _record(out) as record:
             _move_in(Path(draft), out, names, record)
-
-
-def require_replaceable(path: Path) -> None:
-    if (path.parent / RECORD).exists():
-        with _record(path.parent) as record:
-            _require_ours(path.parent, [path.name], set(record.execute("SELECT * FROM written")))
-    else:
-        _require_ours(path.parent, [path.name], set())
 
 
 @contextmanager

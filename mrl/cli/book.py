@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from mrl.book import chapters, parameters
+from mrl.book import files, parameters
 from mrl.cli.paths import FOLDER
+from mrl.experiments.quantities import InputError
 
 
 @click.command()
@@ -25,12 +26,12 @@ def reproduce(out: Path) -> None:
 def run(chapter: str | None, typed: list[tuple[str, str]], out: Path | None, listing: bool) -> None:
     """Run a chapter, or a notebook of your own, with other parameters."""
     if listing or chapter is None:
-        for path in [chapters.find_notebook(chapter)] if chapter else chapters.chapter_paths():
+        for path in [files.find_notebook(chapter)] if chapter else files.chapter_paths():
             click.echo(path.stem)
             for name, parameter in parameters.parameters(path).items():
                 click.echo(f"  {f'{name} = {parameter.default!r}':<26}{parameter.meaning}")
         return
-    path = chapters.find_notebook(chapter)
+    path = files.find_notebook(chapter)
     values = parameters.checked_parameters(path, typed)
     if out is None:
         raise click.UsageError("Missing option '--out'.")
@@ -43,7 +44,9 @@ def run(chapter: str | None, typed: list[tuple[str, str]], out: Path | None, lis
 @click.argument("names", nargs=-1, metavar="[CHAPTER]...")
 def refresh(names: list[str]) -> None:
     """Re-execute chapters in a checkout, and store their outputs."""
-    paths = [chapters.find_chapter(name) for name in names or chapters.chapter_names()]
+    if files.INSTALLED:
+        raise InputError(f"Refreshing needs a checkout; it would write into {files.CHAPTERS}.")
+    paths = [files.find_chapter(name) for name in names or files.chapter_names()]
     from mrl.book import execution
 
     click.echo(f"Changed: {', '.join(path.stem for path in execution.refresh(paths)) or 'nothing'}")
@@ -53,7 +56,7 @@ def refresh(names: list[str]) -> None:
 @click.option("--out", type=FOLDER, default="_build", show_default=True, help="Gets book.pdf.")
 def pdf(out: Path) -> None:
     """Print the book, from its stored outputs, with Chromium."""
-    from mrl.book.printing import print_book
+    from mrl.book.rendering import print_book
 
     click.echo(print_book(out))
 
@@ -62,7 +65,7 @@ def pdf(out: Path) -> None:
 @click.option("--out", type=FOLDER, default="notebooks", show_default=True, help="Gets the copies.")
 def notebooks(out: Path) -> None:
     """Copy the chapters, to read and change in JupyterLab."""
-    from mrl.book.plain import copy_chapters
+    from mrl.book.copies import copy_chapters
 
     copy_chapters(out)
     click.echo(out)

@@ -5,8 +5,8 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from mrl import InputError
-from mrl.book.chapters import chapter_names
-from mrl.book.plain import copy_chapters, plain
+from mrl.book.copies import copy_chapters, varied_copy, write_out
+from mrl.book.files import CHAPTERS, chapter_names
 
 WRITTEN = """(aside)=
 As {cite:t}`polyak1964` and others {cite:p}`bengio2021,goh2017` say, see [a page](api.md#fit).
@@ -34,7 +34,7 @@ $$
 
 
 def test_prose_is_written_out_in_plain_markdown():
-    (cell,) = plain(new_notebook(cells=[new_markdown_cell(WRITTEN)]), in_book=False).cells
+    (cell,) = write_out(new_notebook(cells=[new_markdown_cell(WRITTEN)]), in_book=False).cells
     assert re.sub(r"\[([^]]+)\]\(<http[^>]+>\)", r"\1", cell.source) == READ
 
 
@@ -45,3 +45,12 @@ def test_a_readers_copies_are_not_replaced_once_edited(tmp_path):
     nbformat.write(new_notebook(), edited)
     with pytest.raises(InputError, match="has changed"):
         copy_chapters(tmp_path)
+
+
+def test_other_parameters_drop_the_answers_from_a_chapter_and_from_its_copy(tmp_path):
+    copy_chapters(tmp_path)
+    for name in chapter_names():
+        for path in (CHAPTERS / f"{name}.ipynb", tmp_path / f"{name}.ipynb"):
+            same, varied = (varied_copy(path, {"seed": seed})[0].cells for seed in (0, 1))
+            assert not any(re.search(r"(\} |\*\*)Answer", cell.source) for cell in varied), path
+            assert name != "bandit" or any("Answer" in cell.source for cell in same)
