@@ -37,6 +37,7 @@ sphinx:
     autodoc_typehints: none
     napoleon_use_ivar: true
     napoleon_attr_annotations: false
+    bibtex_default_style: plain
     bibtex_reference_style: author_year
     copybutton_prompt_text: '>>> |\.\.\. |\$ '
     copybutton_prompt_is_regexp: true

@@ -47,7 +47,9 @@ async () => {
       ".mrl-caption, .mrl-claim, .mrl-check",
       /\[([-\d.e]+,? ){2,}[-\d.e]+\]|\['|np\.\w+\(|array\(/,
     ),
-    "code cut off": all("pre").filter(overflows).map(opening),
+    "code wrapped": all("pre")
+      .filter((code) => getComputedStyle(code).whiteSpace !== "pre")
+      .map(opening),
     "line of code too long": (laptop ? unfolded : []).flatMap((code) =>
       code.textContent.split("\n").filter((line) => line.length > columns(code)),
     ),

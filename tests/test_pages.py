@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from queue import Queue
 from threading import Thread
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
 import nbformat
@@ -20,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import mrl.td
 from mrl.book.execution import descendants, kill
+from mrl.book.figures import colour
 from mrl.book.files import CHAPTERS, chapter_names
 from mrl.book.rendering import OFFLINE, find_browser, render_book
 
@@ -152,7 +153,7 @@ def test_each_kind_of_fault_is_noticed(book, page):
         "equation too wide": rf'<div class="math">\[{"x + " * 20}y\]</div>',
         "stray markup": "<p>{glue:text}</p>",
         "raw Python": '<p class="mrl-caption">At [0.1, 0.2, 0.5]</p>',
-        "code cut off": f'<pre style="white-space: pre">{"x" * 90}</pre>',
+        "code wrapped": '<pre style="white-space: pre-wrap">x</pre>',
         "line of code too long": f"<pre>{'x' * 120}</pre>",
         "table too wide": f'<div class="mrl-table">{wide}</div>',
         "table scrolls unseen": f'<div class="output" style="overflow: auto">{wide}</div>',
@@ -188,6 +189,63 @@ def test_the_drawers_open_on_a_phone_and_close_on_a_choice(book, page):
     expect(contents).to_be_hidden()
 
 
+@pytest.mark.parametrize("drawer", ["primary", "secondary"])
+def test_closing_a_drawer_leaves_the_reader_in_place(book, page, drawer):
+    visit(page, book, "chapters/bandit")
+    page.evaluate("scrollTo(0, 2000)")
+    toggle, panel = page.locator(f".{drawer}-toggle:visible").first, f".bd-sidebar-{drawer}"
+    box = toggle.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator(panel)).to_be_visible()
+    page.mouse.click(385 if drawer == "primary" else 5, 400)
+    expect(page.locator(panel)).to_be_hidden()
+    assert page.evaluate("scrollY") == 2000
+
+
+def test_code_too_wide_for_a_phone_says_that_it_scrolls(book, page):
+    visit(page, book, "chapters/bandit")
+    loop = page.locator("pre", has_text="def play")
+    assert "Scroll" in loop.evaluate("code => getComputedStyle(code, '::before').content")
+
+
+def test_a_figure_plays_by_keyboard_and_prints_without_its_controls(book, page):
+    visit(page, book, "chapters/low_pass")
+    player = page.locator(".mrl-slider:has(.mrl-clock)").first
+    picture = player.locator("img")
+    whole = picture.screenshot()
+    player.get_by_role("button", name="Play").press("Enter")
+    player.get_by_role("button", name="Pause").press("Enter")
+    expect(player.locator(".mrl-clock")).to_have_attribute("aria-valuetext", re.compile(r"^\d$"))
+    assert picture.screenshot() != whole
+    page.emulate_media(media="print")
+    expect(picture).to_be_visible()
+    expect(player.locator("input:visible, .mrl-control button:visible")).to_have_count(0)
+
+
+def test_methods_stay_visible_and_apart_in_the_dark_theme(book, page):
+    visit(page, book, "index")
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+
+    def seen(tint):
+        svg = f"<svg xmlns='http://www.w3.org/2000/svg' style='background: {tint}'/>"
+        swatch = f'<img class="mrl-figure" src="data:image/svg+xml,{quote(svg)}">'
+        page.locator("article").evaluate("(article, html) => article.innerHTML = html", swatch)
+        return imread(BytesIO(page.locator("article img").screenshot()))[20, 20, :3]
+
+    def lightness(tint):  # as the accessibility guidelines compare it
+        return seen(tint) ** 2.2 @ [0.2126, 0.7152, 0.0722] + 0.05
+
+    for name in ("sticky_q_learning", "momentum", "lagged_mood"):
+        assert lightness(colour(name)) > 3 * lightness("white"), name
+    assert abs(seen(colour("momentum")) - seen(colour("Adam with replay"))).max() > 0.5
+
+
+def test_the_bibliography_is_labelled_by_numbers(book, page):
+    visit(page, book, "chapters/bibliography")
+    labels = page.locator(".citation .label").all_text_contents()
+    assert labels and labels == [f"[{n + 1}]" for n in range(len(labels))]
+
+
 @pytest.mark.parametrize("name", chapters_with("mrl-slider"))
 def test_a_slider_changes_its_figure_and_announces_its_value(book, page, name):
     visit(page, book, name)
@@ -220,7 +278,7 @@ def test_the_scorecard_has_every_claim_and_its_links_land_on_their_claims(book, 
     visit(page, book, "chapters/scorecard")
     stored = sum(text_of(path).count('"verdict": ') for path in CHAPTERS.glob("*.ipynb"))
     expect(page.locator(".mrl-claim:visible")).to_have_count(stored)
-    link = page.locator(".mrl-scorecard a").nth(1)
+    link = page.locator(".mrl-scorecard a").last
     statement = link.text_content()
     link.click()
     page.wait_for_url("**#claim-*")
@@ -229,6 +287,8 @@ def test_the_scorecard_has_every_claim_and_its_links_land_on_their_claims(book, 
     expect(claim).to_contain_text(statement)
     expect(claim).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
     assert 55 < claim.bounding_box()["y"] < 75  # just under the bar at the top
+    page.go_back()
+    expect(link).to_be_in_viewport()
 
 
 def test_a_copy_button_leaves_out_prompts_and_output(book, page):
@@ -252,6 +312,18 @@ def test_search_finds_each_optimiser_and_quotes_only_the_text(chromium, served):
         names = {*mrl.td.__all__, *re.findall(r"`([a-z]\w+)`", text_of(CHAPTERS / "methods.md"))}
         finds = "name => Search._performSearch(...Search._parseQuery(name)).length"
         assert [name for name in names if not page.evaluate(finds, name)] == []
+
+
+def test_search_puts_the_very_word_before_others_of_its_stem(chromium, served):
+    with chromium.browser.new_page() as page:
+        page.goto(f"{served[0]}/search.html?q=missing")
+        expect(page.locator(".search-summary")).to_contain_text("found", timeout=30_000)
+        page.wait_for_load_state("networkidle")
+        excerpts = page.locator("p.context").all_text_contents()
+        exact = ["missing" in excerpt.lower() for excerpt in excerpts]
+        assert exact[0] and not exact[-1] and exact == sorted(exact, reverse=True)
+        assert "fitting_guide" in page.locator("ul.search a").first.get_attribute("href")
+        assert [excerpt for excerpt in excerpts if re.search(r"show\.\w+\(", excerpt)] == []
 
 
 @pytest.mark.parametrize("name", chapter_names())

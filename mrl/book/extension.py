@@ -1,5 +1,8 @@
 """What the book adds to Sphinx."""
 
+import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
@@ -12,6 +15,8 @@ from sphinx.util.docutils import SphinxDirective
 
 from mrl.book.claims import Verdict, tally
 from mrl.book.files import chapter_names, read_cells
+
+WORD_COUNTS: dict[str, Counter[str]] = {}  # for each page
 
 
 def _claims(notebook: Path, kind: str) -> Iterator[tuple[dict[str, str], str]]:
@@ -57,10 +62,20 @@ def _name_silent_cells(app: Sphinx, page: nodes.document) -> None:
             cell["prompt_show"], cell["prompt_hide"] = "Show the set-up", "Hide the set-up"
 
 
+def _count_words(app: Sphinx, name: str, template: str, context: Any, page: Any) -> None:
+    """Sphinx's index holds only stems, so tell the search page how often prose uses each word."""
+    if page:
+        prose = page.findall(lambda node: isinstance(node, nodes.paragraph | nodes.title))
+        WORD_COUNTS[name] = Counter(re.findall(r"\w+", " ".join(p.astext() for p in prose).lower()))
+    elif name == "search":  # it is written last
+        app.add_js_file(None, body=f"const WORD_COUNTS = {json.dumps(WORD_COUNTS)};")
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("scorecard", Scorecard)
     app.connect("config-inited", _add_folders)
     app.connect("doctree-read", _name_silent_cells)
+    app.connect("html-page-context", _count_words)
     app.add_css_file("book.css")
     app.add_css_file("print.css", media="print")
     app.add_js_file("book.js", defer="defer")

@@ -25,10 +25,9 @@ from mrl.td.networks import NETWORKS
 from mrl.td.optimisers.table import OPTIMISERS
 from mrl.td.tasks.table import TASKS
 
-SYMBOLS = {"step_size": "α", "momentum": "β", "trace_decay": "λ", "critic_rate": "κ"}
 OTHERS = {  # not in any table
     "descent": Look("no momentum", "#009E73"),
-    "Adam with replay": Look("Adam with replay", "#D55E00"),
+    "Adam with replay": Look("Adam with replay", "#EE3377"),
     "online": TASKS.looks["mountain_car_online"],
     "pendulum": Look("Pendulum"),
     "gaussian": Look("Gaussian"),
@@ -101,22 +100,6 @@ def ratio_of(comparison: Comparison, name: str) -> Estimate:
     """One contestant's score over the baseline's."""
     ends = comparison.table.loc[name, ["ratio", "ratio_low", "ratio_high"]]
     return Estimate(*ends.to_numpy(float))
-
-
-def regret_rows(comparison: Comparison) -> dict[str, dict[str, Any]]:
-    """A comparison of actor-critics, as rows for ``show.table``."""
-    rows = {}
-    for name, row in comparison.table.iterrows():
-        setting = row.setting
-        for argument, symbol in SYMBOLS.items():
-            setting = setting.replace(f"{argument}=", f"{symbol}\N{NO-BREAK SPACE}")
-        rows[str(name)] = {
-            "tuned setting": setting,
-            "total regret": Estimate(row.total_regret, row.total_regret_low, row.total_regret_high),
-            "ratio": Estimate(row.ratio, row.ratio_low, row.ratio_high),
-            "diverged": row.diverged,
-        }
-    return rows
 
 
 def dots(

@@ -40,6 +40,8 @@ PLOT_SETTINGS = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "figure.constrained_layout.hspace": 0.05,
+    "figure.constrained_layout.wspace": 0.05,
     "figure.figsize": (LAPTOP, 3.2),
     "font.family": "DejaVu Sans",
     "font.size": 10,

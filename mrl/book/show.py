@@ -32,7 +32,6 @@ from mrl.book.figures import (
     panels,
     ratio_of,
     regret_band,
-    regret_rows,
     trail,
 )
 from mrl.book.files import DATA, VARIED
@@ -275,7 +274,8 @@ def check(statement: str, computed: Any, expected: Any, within: float = 1e-9) ->
     computed, expected = np.asarray(computed, float), np.asarray(expected, float)
     scale = np.abs(expected).max() or 1
     np.testing.assert_allclose(computed, expected, 0, within * scale, False, statement)
-    _confirm(statement, f"to within {within:g}", {"expected": Series(expected.ravel()[:20])})
+    margin = re.sub(r"^1e-0?(\d+)", r"10<sup>&minus;\1</sup>", f"{within:g}")
+    _confirm(statement, f"to within {margin}", {"expected": Series(expected.ravel()[:20])})
 
 
 def identity(statement: str, left: Any, right: Any) -> None:

@@ -26,6 +26,16 @@ def sweep(spec: Path, out: Path, **options: Any) -> None:
 @click.option("--out", type=FOLDER, help="Gets table.csv and curves.png.")
 def show(result: Path, out: Path | None) -> None:
     """Show a stored result's best settings, with intervals."""
-    from mrl.book.overview import show_result
+    from mrl.book.ownership import replacing
+    from mrl.experiments.storage import load
+    from mrl.experiments.summary import Comparison
 
-    click.echo(show_result(result, out))
+    comparison = Comparison.of(load(result))
+    if out is not None:
+        with replacing(out, ["table.csv", "curves.png"], inputs=[result]) as draft:
+            # A label that a spreadsheet would run as a formula gets an apostrophe in front.
+            table = comparison.table.rename(lambda name: "'" * (name[:1] in "=+-@") + name)
+            table.to_csv(draft / "table.csv", lineterminator="\n")
+            if "step" in comparison.result.dims:
+                comparison.plot().savefig(draft / "curves.png", dpi=200)
+    click.echo(str(comparison))

@@ -15,7 +15,7 @@ function fitEquations() {
 }
 
 function markWhatScrolls() {
-  const boxes = ".mrl-table, .pst-scrollable-table-container, .text_html, div.math mjx-container";
+  const boxes = ".mrl-table, .pst-scrollable-table-container, .text_html, div.math mjx-container, .bd-article pre";
   for (const box of all(".mrl-scrolls")) box.classList.remove("mrl-scrolls");
   for (const box of all(boxes).filter((box) => box.scrollWidth > box.clientWidth + 1)) {
     box.classList.add("mrl-scrolls");
@@ -54,12 +54,20 @@ for (const link of all(".bd-sidebar-secondary a")) {
   });
 }
 
-// Excerpts in search results keep to the text. A page opened from disk may not read others.
+// Search results put the very words asked for first, and quote only prose.
+// A page opened from disk may not read others.
 if (typeof Search !== "undefined") {
   DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = location.protocol !== "file:";
+  const asked = splitQuery((new URLSearchParams(location.search).get("q") ?? "").toLowerCase());
+  Scorer.score = ([page, , , , score]) => {
+    const uses = Math.min(...asked.map((word) => +WORD_COUNTS[page]?.[word] || 0));
+    return uses ? 20 + score + uses / (uses + 1) : score;
+  };
+  const summarise = Search.makeSearchSummary;
+  Search.makeSearchSummary = (html, stems, anchor) => summarise(html, [...stems, ...asked], anchor);
   Search.htmlToText = (html, anchor) => {
     const page = new DOMParser().parseFromString(html, "text/html").querySelector("article");
-    for (const part of page.querySelectorAll(".headerlink, script, style, summary")) part.remove();
+    for (const part of page.querySelectorAll(".headerlink, script, style, summary, pre")) part.remove();
     for (const maths of page.querySelectorAll(".math")) maths.replaceWith("…");
     for (const cell of page.querySelectorAll("td, th, p")) cell.append(" ");
     return (page.querySelector(`[id="${anchor?.slice(1)}"]`) ?? page).textContent;
@@ -76,7 +84,7 @@ addEventListener("load", async () => {
   await document.fonts.ready;
   layOut();
   addEventListener("resize", layOut);
-  addEventListener("toggle", (event) => event.target.querySelector("table, .math") && layOut(), true);
+  addEventListener("toggle", (event) => event.target.querySelector("table, .math, pre") && layOut(), true);
   document.querySelector(".bd-sidebar-primary").ontransitionend = layOut;
   // Typesetting has moved whatever a link pointed to.
   if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
