@@ -4,7 +4,7 @@ async () => {
   const unfolded = all("pre").filter((code) => !code.closest(".tag_hide-input .cell_input"));
   for (const fold of all("details")) fold.open = true;
   for (const motion of document.getAnimations()) motion.finish(); // the sidebar slides on a resize
-  dispatchEvent(new Event("resize"));
+  layOut();
   await new Promise((done) => requestAnimationFrame(done));
 
   const laptop = innerWidth >= 1280;

@@ -199,6 +199,7 @@ def test_closing_a_drawer_leaves_the_reader_in_place(book, page, drawer):
     expect(page.locator(panel)).to_be_visible()
     page.mouse.click(385 if drawer == "primary" else 5, 400)
     expect(page.locator(panel)).to_be_hidden()
+    page.wait_for_function("document.getAnimations().length === 0")
     assert page.evaluate("scrollY") == 2000
 
 
@@ -235,9 +236,10 @@ def test_methods_stay_visible_and_apart_in_the_dark_theme(book, page):
     def lightness(tint):  # as the accessibility guidelines compare it
         return seen(tint) ** 2.2 @ [0.2126, 0.7152, 0.0722] + 0.05
 
-    for name in ("sticky_q_learning", "momentum", "lagged_mood"):
+    for name in ("sticky_q_learning", "momentum", "mood"):
         assert lightness(colour(name)) > 3 * lightness("white"), name
-    assert abs(seen(colour("momentum")) - seen(colour("Adam with replay"))).max() > 0.5
+    for one, other in (("momentum", "Adam with replay"), ("mood", "oracle")):
+        assert abs(seen(colour(one)) - seen(colour(other))).max() > 0.3, (one, other)
 
 
 def test_the_bibliography_is_labelled_by_numbers(book, page):

@@ -23,10 +23,30 @@ function markWhatScrolls() {
   }
 }
 
+const articleWidth = () => document.querySelector(".bd-article-container").clientWidth;
+let laidOutWidth;
+
+// Laying out can shift the page, so a drawer or a phone's address bar must not cause it.
+function layOutForNewWidth() {
+  if (articleWidth() !== laidOutWidth) layOut();
+}
+
 function layOut() {
+  laidOutWidth = articleWidth();
   fitEquations();
   markWhatScrolls();
 }
+
+// In the dark theme, light and dark change places and each hue stays. Dim colours are then lifted.
+document.body.insertAdjacentHTML("beforeend", `
+  <svg width="0" height="0" aria-hidden="true" style="position: fixed">
+    <filter id="mrl-dark" color-interpolation-filters="sRGB">
+      <feColorMatrix values=".333 -.667 -.667 0 1  -.667 .333 -.667 0 1  -.667 -.667 .333 0 1  0 0 0 1 0"/>
+      <feComponentTransfer>
+        ${[..."RGB"].map((part) => `<feFunc${part} type="table" tableValues="0 .14 .44 .6 .7 .78 .86 .93 1"/>`).join("")}
+      </feComponentTransfer>
+    </filter>
+  </svg>`);
 
 function enlarge(figure) {
   const dialog = Object.assign(document.createElement("dialog"), { className: "mrl-enlarged" });
@@ -83,9 +103,9 @@ addEventListener("load", async () => {
   await window.MathJax?.startup?.promise;
   await document.fonts.ready;
   layOut();
-  addEventListener("resize", layOut);
+  addEventListener("resize", layOutForNewWidth);
   addEventListener("toggle", (event) => event.target.querySelector("table, .math, pre") && layOut(), true);
-  document.querySelector(".bd-sidebar-primary").ontransitionend = layOut;
+  document.querySelector(".bd-sidebar-primary").ontransitionend = layOutForNewWidth;
   // Typesetting has moved whatever a link pointed to.
   if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
     document.querySelector(":target")?.scrollIntoView({ behavior: "instant" });
