@@ -1,6 +1,7 @@
 """Time the fitting, and compare its optima with those of a loop over SciPy's optimiser.
 
 Usage: python -m benchmarks.fitting   (on an otherwise idle machine)
+       python -m benchmarks.fitting ZOROWITZ.csv   (how often the search misses, on real people)
 """
 
 import subprocess
@@ -14,16 +15,18 @@ import pandas as pd
 
 import mrl
 from benchmarks import scipy_fit
-from mrl.behaviour import participants
-from mrl.behaviour.models.catalogue import MODELS
+from mrl.behaviour import simulation
+from mrl.behaviour.estimation import climb, from_logits, maximise, wide_prior
+from mrl.behaviour.likelihood import Likelihood, sequences
+from mrl.behaviour.models import MODELS
+from mrl.behaviour.trials import Layout, read_trials
 
 COLUMNS = {"subject": "subject", "choice": "choice", "reward": "reward"}
 PEOPLE, SAMPLED = 400, 20  # SciPy fits a sample, and its time is scaled up
 
 
 def simulated(people, trials):
-    data, _ = participants.simulate(MODELS["eldar_niv"], trials, range(people), seed=6)
-    return participants.as_table(data)
+    return simulation.participants(MODELS["eldar_niv"], people, trials, seed=6)
 
 
 def command_seconds(table):
@@ -74,6 +77,30 @@ def fitting():
     yield from whole_command()
 
 
+def search(file, people=60):
+    """On the last people of a table, count mood models' fits that other searches beat by 1 nat."""
+    table = pd.read_csv(file)
+    table = table[table.subject.isin(table.subject.unique()[-people:])]
+    data = sequences(read_trials(table, Layout("choice", "outcome", "subject")).rows)
+    ours = maximise([model for model in MODELS.values() if "momentum" not in model.name], data, 0)
+    yield (
+        "model",
+        "converged",
+        "beaten by 200 plain starts",
+        "or by two more seeds",
+        "yet converged",
+    )
+    for model in (model for model in ours if model.mood_decay):
+        logits = np.random.default_rng(0).normal(0, 2, (people, 200, len(model.parameters)))
+        logits[:, ::2] += wide_prior(model)[0]
+        plain = climb(Likelihood(model, data), from_logits(model, logits), 0.01, 60)
+        others = [plain.log_likelihood.max(axis=1)]
+        others += [maximise([model], data, seed)[model].log_likelihood for seed in (1, 2)]
+        missed, sure = np.array(others) > ours[model].log_likelihood + 1, ours[model].converged
+        counts = (sure, missed[0], missed.any(axis=0), missed.any(axis=0) & sure)
+        yield model.name, *(count.sum() for count in counts)
+
+
 if __name__ == "__main__":
-    for row in fitting():
+    for row in search(sys.argv[1]) if sys.argv[1:] else fitting():
         print(*row, sep=" | ", flush=True)

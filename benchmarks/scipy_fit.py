@@ -5,7 +5,7 @@ from math import exp, log, tanh
 import numpy as np
 from scipy.optimize import minimize
 
-from mrl.behaviour.models.catalogue import MODELS
+from mrl.behaviour.models import MODELS
 
 STARTS = {"inverse_temperature": (0, 12), "step_size": (0, 4), "stickiness": (-2, 2)}
 """Where searches start, for parameters whose bounds are far wider than people's values."""

@@ -9,7 +9,7 @@ from typing import Any
 _HOMES = {
     "actor_critic.experiments": ("simulate_bandit", "simulate_mdp"),
     "actor_critic.mdp": ("MDP",),
-    "behaviour.experiments": ("fit", "recover_models"),
+    "behaviour.fitting": ("fit", "recover_models"),
     "experiments.comparison": ("compare",),
     "experiments.quantities": ("InputError",),
     "experiments.storage": ("load",),

@@ -105,8 +105,20 @@ SLIPS = {
     "held-out scores fitted on the held-out trials": (
         "behaviour/pooling.py",
         "pool(early, groups, seed)",
-        "pool(problem, groups, seed)",
+        "pool(Likelihood(model, data), groups, seed)",
         "tests/test_fitting.py::test_the_held_out_score_knows_nothing_of_the_held_out_choices",
+    ),
+    "evidence that does not pay for the population's centre": (
+        "behaviour/pooling.py",
+        "log_evidence -= charge",
+        "log_evidence -= 0 * charge",
+        "tests/test_fitting.py::test_the_evidence_equals_its_integral",
+    ),
+    "forced trials counted as choices": (
+        "behaviour/estimation.py",
+        "np.log(data.free_choices)",
+        "np.log(data.length)",
+        "tests/test_fitting.py::test_forced_trials_teach_but_are_not_scored",
     ),
     "low_rank_tdprop with Adam's scaling": (IMPLICIT, "momentum, TDPROP", "momentum, ADAM", STORED),
 }

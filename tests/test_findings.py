@@ -2,19 +2,23 @@
 
 import json
 import runpy
-from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.special import gammaln, logsumexp
-from scipy.stats import beta
+from scipy import stats
+from scipy.linalg import solve_triangular
+from scipy.signal import lfilter
 
 import mrl
-from mrl.behaviour import ratings
-from mrl.behaviour.selection import select
+from mrl.behaviour import findings, ratings, simulation
+from mrl.behaviour.likelihood import sequences
+from mrl.behaviour.models import MODELS
+from mrl.behaviour.trials import Layout, read_trials
 from mrl.book.files import DATA
 
 COLUMNS = {"subject": "subject", "choice": "choice", "reward": "reward"}
+LEARNING = {"outcomes_shape_choices", "choices_beat_chance"}
 
 
 @pytest.fixture(scope="module")
@@ -24,29 +28,121 @@ def script():
         return runpy.run_path(DATA / "fitting/error_rates.py")
 
 
-def answers(table, **options):
-    findings = mrl.fit(table, recover=0, **COLUMNS | options).findings
-    return set(findings.question[findings.answer == "yes"])
+def fitted(table, **options):
+    result = mrl.fit(table, recover=0, **COLUMNS | options)
+    return result, set(result.findings.question[result.findings.answer == "yes"]) - LEARNING
 
 
-@pytest.mark.parametrize(("source", "expected"), [("sticky", False), ("eldar_niv", True)])
-def test_mood_is_found_in_choices_only_beyond_habits(script, source, expected):
+@pytest.mark.parametrize("source", ["sticky", "eldar_niv"])
+def test_mood_is_found_and_its_parameters_given_only_if_it_beats_the_controls(script, source):
     table = script["populations"].choosers(source, 20, 150, seed=0)
-    found = answers(table, models=["q_learning", "eldar_niv"])
-    assert found == {"choices_beat_chance"} | ({"mood_shapes_choices"} if expected else set())
+    result, found = fitted(table, models=["q_learning", "eldar_niv"])
+    said, models = " ".join(result.conclusions), result.models.set_index("model")
+    assert f", {models.log_evidence.idxmax()}, has more" in result.conclusions[1]
+    if source == "eldar_niv":
+        assert found == {"mood_shapes_choices"} and set(result.parameters.model) == {"eldar_niv"}
+    else:
+        assert not found and result.parameters is None
+        gap = f"less log evidence than sticky_q_learning, by {models.behind.eldar_niv:.2f} (95%"
+        assert gap in said and "p = 1" not in said
 
 
-@pytest.mark.parametrize(
-    ("kind", "expected"),
-    [
-        ("rewards", {"ratings_follow_errors", "ratings_follow_rewards"}),
-        ("errors", {"ratings_follow_errors", "ratings_follow_rewards", "errors_beat_rewards"}),
-    ],
-)
-def test_ratings_are_credited_only_with_what_they_follow(script, kind, expected):
+def test_a_plain_mood_model_fitted_alone_must_still_beat_plain_q_learning(script):
+    table = script["populations"].learners("drifting", 30, 90, seed=1000)
+    result, found = fitted(table, models="eldar_niv")
+    assert not found and "q_learning" in set(result.models.model)
+
+
+def test_a_mood_model_that_only_ties_gives_no_parameters():
+    data = simulation.participants(MODELS["q_learning"], 6)
+    data = sequences(read_trials(data, Layout(**COLUMNS)).rows)
+    plain, moody = MODELS["q_learning"], MODELS["eldar_niv"]
+    evidence = {plain: np.zeros(6), moody: np.array([3, -2, 1, -1, 2, -2.5])}
+    _, sentences, best = findings.about_choices([plain, moody], evidence, data, np.zeros(6, int), 0)
+    assert best is plain and sentences[1].startswith("No model is clearly best")
+
+
+@pytest.mark.parametrize("kind", ["guessing", "sticky", "autocorrelated", "biased"])
+def test_choices_that_ignore_outcomes_are_not_taken_for_learning(script, kind):
+    table = script["populations"].non_learners(kind, 12, 90, seed=0)
+    result, _ = fitted(table, models="chance,q_learning,sticky_q_learning")
+    assert result.findings.set_index("question").answer.outcomes_shape_choices == "no evidence"
+    assert result.parameters is None and "q_learning" not in " ".join(result.conclusions)
+
+
+@pytest.mark.parametrize(("kind", "people"), [("autocorrelated", 40), ("biased_to_best", 10)])
+def test_each_blind_version_guards_against_a_false_alarm(script, kind, people):
+    assert script["outcomes"](kind, people, 90, seed=2) == {"outcomes_shape_choices": [False]}
+
+
+def test_learners_of_several_kinds_are_not_outvoted_by_guessers():
+    kinds = {"chance": 3, "q_learning": 2, "sticky_q_learning": 2, "asymmetric": 2}
+    table = pd.concat(
+        simulation.participants(MODELS[name], count, 150, seed).eval(
+            f"subject = subject + {10 * seed}"
+        )
+        for seed, (name, count) in enumerate(kinds.items())
+    )
+    result, _ = fitted(table, models=list(kinds))
+    assert result.conclusions[0].startswith("Outcomes affect choices")
+    assert "6 of 9 subjects" in result.conclusions[1] and result.models.model.iloc[-1] == "chance"
+    assert result.models.set_index("model").subjects_best.chance == 3
+
+
+def test_a_gain_must_be_large_in_sum_and_consistent():
+    gains = np.array([9.0, 2, -1, 4, 3])
+    expected = stats.ttest_1samp(gains, 0, alternative="greater")
+    assert findings.p_of_gain(gains) == pytest.approx(expected.pvalue)
+    assert findings.p_of_gain(gains / 100) == pytest.approx(np.exp(-0.17))
+    assert findings.p_of_gain(gains[:2]) == pytest.approx(np.exp(-11))
+    assert findings.p_of_gain(-gains) == 1
+    assert findings.mean_and_interval(gains)[1:] == pytest.approx(
+        stats.ttest_1samp(gains, 0).confidence_interval()
+    )
+
+
+def test_a_winner_must_beat_every_rival_and_not_just_the_runner_up():
+    steady, erratic = np.array([-1, -1.1, -0.9, -1]), np.array([5.0, -20, 4, -9])
+    names = ("mood", "q_learning", "momentum")
+    evidence = {
+        MODELS[n]: own for n, own in zip(names, (np.zeros(4), steady, erratic), strict=True)
+    }
+    assert findings.mood_shapes_choices(evidence).p_value == findings.p_of_gain(-erratic)
+    assert findings.best_model(evidence).startswith("No model is clearly best")
+    del evidence[MODELS["momentum"]]
+    assert findings.mood_shapes_choices(evidence).answer == "yes"
+    assert findings.best_model(evidence).startswith("The best model, mood,")
+
+
+@pytest.mark.parametrize("kind", ["rewards", "errors", "mixed"])
+def test_ratings_are_credited_with_expectations_only_if_they_follow_them(script, kind):
     populations = script["populations"]
-    table = populations.with_ratings(populations.learners("plain", 12, 180, 0), kind, seed=0)
-    assert answers(table, rating="rating", models=["q_learning"], hierarchical=False) == expected
+    table = populations.with_ratings(populations.learners("plain", 12, 360, 0), kind, seed=0)
+    result, found = fitted(table, rating="rating", models=["q_learning"], hierarchical=False)
+    assert found >= {"ratings_follow_errors", "ratings_follow_rewards"}
+    assert ("ratings_follow_expectations" in found) == (kind != "rewards")
+    weights = result.rating_fits.query("model == 'rutledge'")
+    ratio = weights.expectation_weight.mean() / weights.error_weight.mean()
+    truth = {"rewards": 0, "errors": -1, "mixed": (0.35 - 0.8) / 0.8}[kind]
+    assert ratio == pytest.approx(truth, abs=0.2)
+
+
+def test_the_test_of_expectations_is_two_sided_consistent_and_needs_some_signal():
+    def p_value(gains, signs, p_of_any_signal=0):
+        both = pd.DataFrame(
+            {"log_likelihood": gains, "expectation_weight": signs, "error_weight": 1}
+        )
+        fits = pd.concat(
+            [both.assign(model="rutledge"), both.assign(model="reward", log_likelihood=0)]
+        )
+        return findings.ratings_follow_expectations(fits, p_of_any_signal).p_value
+
+    assert p_value([2.5], [-1]) == p_value([2.5], [1]) == pytest.approx(stats.chi2.sf(5, 1))
+    assert p_value([2, 2], [1, 1]) == pytest.approx(stats.chi2.sf(8, 1))
+    assert p_value([50, 2, 0.5], [1, 1, -1]) == pytest.approx(
+        stats.ttest_1samp([10, 2, -1], 0).pvalue
+    )
+    assert p_value([50], [1], p_of_any_signal=0.3) == 0.3
 
 
 @pytest.mark.parametrize("kind", ["noise", "drifting", "autocorrelated"])
@@ -55,46 +151,61 @@ def test_ratings_that_ignore_the_task_are_seldom_credited_with_anything(script, 
     assert len(counts) == 3 and max(yes for yes, _ in counts.values()) <= 2
 
 
-def test_a_regression_recovers_a_known_decay_weight_and_inertia():
+def rater_of(signal, series, session=0):
+    trials = pd.DataFrame({"subject": "a", "choice": "x", "rating": series, "session": session})
+    return ratings.raters_in(trials, pd.DataFrame({"reward": signal, "expectation": signal**2}))[
+        "a"
+    ]
+
+
+def test_a_regression_recovers_known_values_and_has_the_likelihood_of_its_noise():
+    signal, shocks = np.random.default_rng(0).standard_normal((2, 1500))
+    level, time = lfilter([0.4], [1, -0.6], signal), np.arange(1500)
+    series = time / 300 + 2 * level + lfilter([0.3], [1, -0.45], shocks)
+    table = ratings.rating_fits({"a": rater_of(signal, series)}, []).set_index("model")
+    fit = table.loc["reward"]
+    assert (fit.decay, fit.error_weight, fit.inertia) == pytest.approx((0.6, 2, 0.45), abs=0.05)
+    root = np.linalg.cholesky(fit.inertia ** abs(time - time[:, None]))  # generalised least squares
+    white = solve_triangular(root, np.c_[np.vander(time / 1500, 3), level, series], lower=True)
+    variance = np.linalg.lstsq(white[:, :-1], white[:, -1])[1][0] / 1500
+    expected = -750 * (np.log(2 * np.pi * variance) + 1) - np.log(root.diagonal()).sum()
+    assert fit.log_likelihood == pytest.approx(expected)
+    assert fit.bic == pytest.approx(7 * np.log(1500) - 2 * expected)
+    left = np.exp(-2 * (expected - table.log_likelihood.baseline) / 1500)
+    assert fit.r_squared == pytest.approx(1 - left)
+
+
+def test_an_average_restarts_with_each_session():
+    averages = rater_of(np.ones(20), np.arange(20), np.arange(20) // 10).averages["reward"]
+    np.testing.assert_allclose(averages[:10], averages[10:])
+
+
+def test_ratings_must_beat_both_a_shift_in_time_and_someone_elses_signal():
+    """If everyone has the same signal, only the swap can tell that it is not their own."""
     random = np.random.default_rng(0)
-    signal, level, noise, series = random.standard_normal(3000), 0, 0, []
-    for time, value in enumerate(signal):
-        level, noise = 0.6 * level + 0.4 * value, 0.45 * noise + 0.3 * random.standard_normal()
-        series.append(time / 300 + 2 * level + noise)
-    averages = ratings.leaky_averages({"x": signal}, np.arange(3000) == 0)
-    fit = ratings.regress(ratings.Rater(np.array(series), np.arange(3000), averages), ["x"])
-    found = (fit["decay"], fit["error_weight"], fit["inertia"])
-    assert found == pytest.approx((0.6, 2, 0.45), abs=0.05)
+    signals, noise = random.standard_normal((2, 6, 60))
+
+    def p_value(signals, sign=1):
+        raters = [rater_of(s, sign * s + n) for s, n in zip(signals, noise, strict=False)]
+        return ratings.follow(raters, "reward", random)[1]
+
+    assert max(p_value(signals), p_value(signals, sign=-1)) < 0.01
+    assert p_value(signals[[0] * 6]) == 1
+    assert p_value(signals[:1]) == pytest.approx(1 / 60, abs=0.01)
 
 
-def test_groups_differ_only_if_they_do_and_their_gap_is_not_shrunk(script):
+def test_groups_differ_only_if_they_do_and_have_one_gap_which_is_not_shrunk(script):
     same, apart = (script["populations"].learners("plain", 60, 90, 0, gap) for gap in (0, 0.25))
-    assert answers(same, group="group", models=["q_learning"]) == {"choices_beat_chance"}
-    result = mrl.fit(apart, group="group", models=["q_learning"], recover=0, **COLUMNS)
+    assert not fitted(same, group="group", models=["q_learning"])[1]
+    result, found = fitted(apart, group="group", models=["q_learning"])
     finding = result.findings.set_index("question").loc["groups_differ_in_learning_rate"]
-    assert finding.answer == "yes" and finding.estimate == pytest.approx(0.25, abs=0.1)
-
-
-def test_guessing_is_not_taken_for_learning(script):
-    table = script["populations"].learners("guessing", 20, 90, seed=0)
-    result = mrl.fit(table, models=["chance", "q_learning"], recover=0, **COLUMNS)
-    assert result.conclusions[0].startswith("The best model is chance")
-    assert "no evidence of learning" in result.conclusions[1]
-
-
-def test_model_selection_agrees_with_an_exact_sum_over_who_follows_which():
-    """Two models, so that a share has a beta posterior for each assignment."""
-    evidence = np.c_[np.zeros(8), [6, 5, 7, 9, 4, 8, -6, 5]]
-    assignments = np.array(list(product((0, 1), repeat=8)))
-    second, fit = assignments.sum(axis=1), assignments @ evidence[:, 1]
-    joint = fit + gammaln(1 + second) + gammaln(9 - second) - gammaln(10)
-    exceedance = np.exp(joint - logsumexp(joint)) @ beta.sf(0.5, 1 + second, 9 - second)
-    all_equal = 1 / (1 + np.exp(logsumexp(joint) - logsumexp(fit) + 8 * np.log(2)))
-    found = select(evidence, np.random.default_rng(0)).protected_exceedance
-    assert found[1] == pytest.approx((1 - all_equal) * exceedance + all_equal / 2, abs=0.01)
-    assert select(0 * evidence, np.random.default_rng(0)).protected_exceedance == pytest.approx(
-        0.5, abs=0.01
+    assert finding.name in found and finding.estimate == pytest.approx(0.25, abs=0.1)
+    assert finding.estimate == np.ptp(
+        result.parameters.query("parameter == 'learning_rate'").centre
     )
+    together = fitted(apart, models=["q_learning"])[0].hierarchical_fits.learning_rate
+    expected = stats.kruskal(together[::2], together[1::2]).pvalue
+    assert finding.p_value == pytest.approx(2 * expected, rel=1e-6)
 
 
 def test_the_stored_error_rates_are_complete_and_one_is_recomputed(script):

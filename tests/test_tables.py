@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 
 import mrl
-from mrl.behaviour.coding import scale_of, sequences
-from mrl.behaviour.tables.layout import Layout
-from mrl.behaviour.tables.trials import read_trials
+from mrl.behaviour.likelihood import reward_scale, sequences
+from mrl.behaviour.trials import Layout, read_trials
 
 COLUMNS = {"subject": "id", "choice": "choice", "reward": "reward"}
 CLEAN = "id,choice,reward\n007,1,0\n007,2,1.5\n007,,\n007,2,3\nZoë,1,3\nZoë,1,0\n"
@@ -46,12 +45,17 @@ def read(tmp_path):
     return load
 
 
+def made_in(trials):
+    return trials.rows[trials.rows.choice != ""]
+
+
 def assert_as_clean(trials):
-    rows = sequences(trials, [scale_of(np.unique(trials.made.reward))] * 2).rows
-    assert list(trials.made.subject) == ["007"] * 3 + ["Zoë"] * 2
-    assert rows.choice.tolist() == [0, 1, 1, 0, 0]
-    assert rows.reward.tolist() == [0, 0.5, 1, 1, 0]
-    assert rows.offered.shape == (5, 2) and rows.offered.all()
+    made = made_in(trials)
+    arrays = sequences(made).arrays
+    assert list(made.subject) == ["007"] * 3 + ["Zoë"] * 2
+    assert arrays["choice"].tolist() == [0, 1, 1, 0, 0]
+    assert arrays["reward"].tolist() == [0, 0.5, 1, 1, 0]
+    assert arrays["offered"].shape == (5, 2) and arrays["offered"].all()
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -177,13 +181,13 @@ def test_the_advice_for_a_missed_trial_can_be_pasted(code):
     with pytest.raises(mrl.InputError) as refusal:
         load_trials(table, **COLUMNS)
     _, *values = shlex.split(re.search(r"--missing [^;]+", str(refusal.value))[0])
-    assert len(load_trials(table, missing=values, **COLUMNS).made) == 38
+    assert len(made_in(load_trials(table, missing=values, **COLUMNS))) == 38
 
 
 def test_a_zero_can_be_declared_an_option():
     table = session()
     table.loc[3, "choice"] = 0
-    assert set(load_trials(table, missing="NA", **COLUMNS).made.offered.map(len)) == {3}
+    assert set(load_trials(table, missing="NA", **COLUMNS).rows.offered.map(len)) == {3}
 
 
 def test_options_that_change_are_noticed_and_a_choice_may_name_its_side():
@@ -210,16 +214,15 @@ def test_subjects_are_offered_their_own_stimuli_and_options_that_they_never_trie
 
 def test_a_column_that_seems_to_say_what_was_on_offer_is_pointed_out():
     table = session(pair=lambda n: n // 20, choice=lambda n: n // 20 * 2 + n % 2, loss=lambda n: -n)
-    notes = load_trials(table, **COLUMNS).summary()["please check"]
+    notes = load_trials(table, **COLUMNS).summary["please check"]
     assert "one value of 'pair'" in notes and "'loss' was not used" in notes
 
 
 def test_gains_and_losses_add_up_and_values_start_at_zero(read):
     text = "id,choice,win,loss\na,1,100,\na,2,100,-1250\na,1,50,0\na,2,,-50\na,1,100,0\n"
-    rewards = read(text, reward="win+loss").rows.reward
-    assert rewards.tolist() == [100, -1150, 50, -50, 100]
-    assert scale_of(rewards.to_numpy()) == (0, 200)
-    assert scale_of(np.array([0, 1, 1, 0, 0, 1000])) == (1, 2)
+    rows = read(text, reward="win+loss").rows
+    assert rows.reward.tolist() == [100, -1150, 50, -50, 100]
+    assert reward_scale(rows) == (0, 2 * 290)
 
 
 def test_a_counter_within_each_condition_keeps_the_files_order():
@@ -251,7 +254,7 @@ def test_a_file_for_each_participant_as_psychopy_writes_it(tmp_path):
     files = sorted(tmp_path.iterdir())
     with pytest.raises(mrl.InputError, match=r"row 4 of p1\.csv holds 'None'"):
         load_trials(files, **layout)
-    made = load_trials(files, missing="None", **layout).made
+    made = made_in(load_trials(files, missing="None", **layout))
     expected = [["p1", 3, "left", 1], ["p1", 5, "right", 0], ["p2", 2, "left", 0]]
     assert made[["subject", "row", "choice", "reward"]].to_numpy().tolist() == expected
     with pytest.raises(mrl.InputError, match="given twice"):
@@ -278,3 +281,72 @@ def test_rows_that_are_left_out_take_their_ratings_with_them():
     table = session(day=lambda n: n // 20, asked=lambda n: n % 2, happy=lambda n: n)
     layout = {"rating": "happy", "rating_where": "asked=1", "where": ["day=0"]}
     assert load_trials(table, **COLUMNS | layout).rows.rating.max() == 19
+
+
+def saved(folder, *names, table=None):
+    for name in names:
+        (session(n=lambda n: n) if table is None else table).drop(columns="id").to_csv(
+            folder / name
+        )
+    return [folder / name for name in names]
+
+
+def test_bids_files_give_the_subject_and_the_order_of_runs(tmp_path):
+    runs = [(who, run) for who in "ba" for run in (10, 2)]
+    files = saved(tmp_path, *(f"sub-{who}_task-x_run-{run}_events.csv" for who, run in runs))
+    layout = COLUMNS | {"subject": None, "trial": "n"}
+    joined, apart = (load_trials(files, session=name, **layout) for name in (None, "run"))
+    firsts = joined.rows.drop_duplicates("file")
+    assert firsts.subject.tolist() == ["sub-a", "sub-a", "sub-b", "sub-b"]
+    assert firsts.file.str.extract(r"run-(\d+)")[0].tolist() == ["2", "10", "2", "10"]
+    assert firsts.index.tolist() == [0, 40, 80, 120]
+    assert joined.rows.session.nunique() == 2 and "--session run" in joined.summary["please check"]
+    assert apart.rows.session.nunique() == 4
+    with pytest.raises(mrl.InputError, match=r"several tasks \(x, y\)"):
+        load_trials(files + saved(tmp_path, "sub-a_task-y_events.csv"), **layout)
+
+
+@pytest.mark.parametrize(
+    ("names", "repeats"),
+    [
+        ("p1_run1 p1_run2", True),
+        ("anna_day1 anna_Day2 ben_day1", True),
+        ("7_pre 7_post", True),
+        ("p1_a p1_b p2_a p2_b", True),
+        ("p1_task_2024-05-01 p1_task_2024-05-08 p2_task_2024-05-01", True),
+        ("p1 p2 p10", False),
+        ("exp1_p01 exp1_p02", False),
+        ("participant1 participant2", False),
+        ("p1_run1 p2_run1", False),
+    ],
+)
+def test_file_names_that_may_repeat_a_person_are_asked_about(tmp_path, names, repeats):
+    files, layout = saved(tmp_path, *(f"{name}.csv" for name in names.split())), dict(COLUMNS)
+    layout["subject"] = None
+    if repeats:
+        with pytest.raises(mrl.InputError, match=r"repeats of one person.*--subject file"):
+            load_trials(files, **layout)
+        layout["subject"] = "file"
+    assert list(load_trials(files, **layout).rows.subject.unique()) == names.split()
+
+
+def test_each_file_finds_its_own_columns(tmp_path):
+    both = session(Reward=lambda n: "win")
+    files = saved(tmp_path, "a.csv", "b.csv", table=both)
+    files += saved(tmp_path, "c.csv", table=session().rename(columns={"reward": "Reward"}))
+    rows = load_trials(files, choice="choice", reward="reward").rows
+    assert rows.reward.tolist() == 3 * both.reward.tolist()
+
+
+def test_extra_columns_are_numbers_or_numbered_words():
+    table = session(
+        size=lambda n: np.where(n == 1, "", "1,5"), frame=lambda n: ["Loss", "gain"] * 20
+    )
+    trials = load_trials(table, extra="size,frame", **COLUMNS)
+    extra = sequences(trials.rows).arrays["extra"]
+    np.testing.assert_array_equal(extra["size"][:3], [1.5, np.nan, 1.5])
+    assert extra["frame"][:2].tolist() == [1, 0]
+    assert "gain as 0, loss as 1" in trials.summary["please check"]
+    table.loc[5, "size"] = "big"
+    with pytest.raises(mrl.InputError, match="'size', row 5 holds 'big'"):
+        load_trials(table, extra="size", **COLUMNS)

@@ -8,107 +8,109 @@ Each scenario is added to error_rates.json as it finishes, and skipped if it is 
 import json
 import sys
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import populations
 
-from mrl.behaviour import findings, participants, pooling
-from mrl.behaviour.estimation import fit_each, standard_errors
-from mrl.behaviour.likelihood import Problem
-from mrl.behaviour.models.catalogue import MODELS, look_up
-from mrl.behaviour.study import Study
-from mrl.behaviour.tables.layout import Layout
-from mrl.behaviour.tables.trials import read_trials
+from mrl.behaviour import findings, simulation
+from mrl.behaviour.estimation import bic, in_threads, maximise
+from mrl.behaviour.fitting import centres
+from mrl.behaviour.likelihood import Likelihood, sequences
+from mrl.behaviour.models import CONTROLS, MODELS
+from mrl.behaviour.pooling import pool
+from mrl.behaviour.trials import Layout, read_trials
 
 RESULTS = Path(__file__).with_suffix(".json")
+Q_LEARNING = MODELS["q_learning"]
 
 
-def study_of(table, seed, models=None, **columns):
-    trials = read_trials(table, Layout("choice", "reward", "subject", **columns))
-    return Study(trials, look_up(models), seed=seed)
+def read(table):
+    trials = read_trials(table, Layout("choice", "reward", "subject")).rows
+    return trials, sequences(trials), np.zeros(trials.subject.nunique(), int)
 
 
-def answers(found):
-    return {finding.question: [finding.p_value < findings.LEVEL] for finding in found}
+def answers(*found):
+    return {finding.question: [finding.answer == "yes"] for finding in found}
+
+
+def outcomes(kind, people, trials, seed):
+    population = populations.learners if kind == "plain" else populations.non_learners
+    _, data, everyone = read(population(kind, people, trials, seed))
+    return answers(findings.outcomes_shape_choices(data, everyone, seed))
 
 
 def mood(source, people, trials, seed):
-    posteriors = study_of(populations.choosers(source, people, trials, seed), seed).posteriors
-    return answers([findings.mood_shapes_choices({m: p.evidence for m, p in posteriors.items()})])
+    """Rivals enter one at a time, since the answer stays no once any of them holds its own."""
+    _, data, everyone = read(populations.choosers(source, people, trials, seed))
+
+    def evidence_of(model):
+        return pool(Likelihood(model, data), everyone, seed).log_evidence
+
+    evidence = in_threads(evidence_of, [model for model in MODELS.values() if model.mood_decay])
+    for rival in CONTROLS:
+        evidence[rival] = evidence_of(rival)
+        if (finding := findings.mood_shapes_choices(evidence)).answer != "yes":
+            break
+    return answers(finding)
+
+
+@cache
+def fitted_learners(people, trials, seed):
+    table = populations.learners("plain", people, trials, seed)
+    rows, data, everyone = read(table)
+    estimates = pool(Likelihood(Q_LEARNING, data), everyone, seed).quantile(0.5)
+    return table, rows, data, {Q_LEARNING: estimates}
 
 
 def ratings(kind, people, trials, seed):
-    table = populations.with_ratings(
-        populations.learners("plain", people, trials, seed), kind, seed
-    )
-    return answers(study_of(table, seed, "q_learning", rating="rating").findings_on_ratings())
-
-
-def decay(kind, people, trials, seed):
-    """People with Eldar and Niv's mood, whose ratings fade at its rate or at an unrelated one."""
-    model = MODELS["eldar_niv"]
-    data, truth = participants.simulate(model, trials, range(people), seed)
-    errors = Problem(model, data).history(truth).signals["prediction_error"]
-    decays = 1 - truth[:, list(model.parameters).index("mood_rate")]
-    table = populations.with_ratings(
-        participants.as_table(data).assign(error=errors),
-        "noise" if kind == "noise" else "errors",
-        seed,
-        decays if kind == "shared" else np.roll(decays, 1),
-    )
-    study = study_of(table, seed, "eldar_niv", rating="rating")
-    return answers(study.findings_on_ratings()[-1:])
+    table, rows, data, points = fitted_learners(people, trials, seed)
+    rated = rows.assign(rating=populations.with_ratings(table, kind, seed).rating)
+    return answers(*findings.about_ratings(rated, data, points, seed)[1])
 
 
 def groups(kind, people, trials, seed):
     quirk, faster = ("plain", 0.25) if kind == "faster" else (kind, 0)
-    table = populations.learners(quirk, people, trials, seed, faster)
-    learning, *differences = study_of(
-        table, seed, "q_learning", group="group"
-    ).findings_on_choices()
-    differ = min(finding.p_value for finding in differences) < findings.LEVEL
-    return answers([learning]) | {"groups_differ": [differ]}
+    _, data, _ = read(populations.learners(quirk, people, trials, seed, faster))
+    p_values = findings.p_of_group_differences(Q_LEARNING, data, np.arange(people) % 2, seed)
+    return {"groups_differ": [min(p_values) < findings.LEVEL]}
 
 
 def coverage(name, people, trials, seed):
     model = MODELS[name]
-    data, truth = participants.simulate(model, trials, range(people), seed)
-    problem = Problem(model, data)
-    posterior = pooling.pool(problem, np.zeros(people, int), seed)
+    _, data, everyone = read(simulation.participants(model, people, trials, seed))
+    truth = simulation.typical_parameters(model, range(people), seed)
+    posterior = pool(Likelihood(model, data), everyone, seed)
     inside = (posterior.quantile(0.025) <= truth) & (truth <= posterior.quantile(0.975))
-    point = fit_each([model], data, seed)[model].point
-    errors = standard_errors(problem, point)[0]
-    centre, _, doubt = (part[0] for part in posterior.prior)
-    ends = [pooling.from_logits(model, centre + z * np.sqrt(doubt)) for z in (-1.96, 1.96)]
-    middle = np.mean([parameter.typical for parameter in model.parameters.values()], axis=1)
+    given = centres(model, posterior, {"all": range(people)}).assign(
+        truth=model.typical.mean(axis=0)
+    )
     return dict(zip(model.parameters, inside.T, strict=True)) | {
         "subjects": inside.ravel(),
-        "centres": (ends[0] <= middle) & (middle <= ends[1]),
-        "standard_errors": (abs(point - truth) <= 1.96 * errors)[~np.isnan(errors)],
+        "centres": given.dropna().eval("low <= truth <= high"),
     }
 
 
-NO_MOOD = (*populations.QUIRKS, "momentum_habits")
-MOODY = ("eldar_niv", "eldar_niv_habits", "mood", "mood_habits")
-KINDS = ("noise", "drifting", "autocorrelated", "sticky", "inattentive", "rewards", "errors")
+def one_person(source, people, trials, seed):
+    """Whether BIC prefers mood to the plain actor-critic, for each participant."""
+    _, data, _ = read(simulation.participants(MODELS[source], people, trials, seed))
+    fits = maximise([MODELS["actor_critic"], MODELS["mood"]], data, seed)
+    plain, moody = (bic(model, fit, data) for model, fit in fits.items())
+    return {"mood_wins": moody < plain}
+
+
+NO_MOOD = ("sticky", "autocorrelated", "drifting", "inattentive", "asymmetric", "momentum_habits")
+NO_SIGNAL = ("noise", "drifting", "autocorrelated", "sticky", "inattentive")
 SCENARIOS = [  # the part, its cases, subjects, trials and the number of studies
-    (coverage, list(MODELS)[1:], 30, 90, 20),
-    (ratings, KINDS, 20, 90, 100),
-    (ratings, ("drifting", "autocorrelated", "errors"), 1, 360, 100),
-    (groups, ("guessing", "sticky", "drifting", "inattentive", "faster"), 30, 90, 100),
-    (decay, ("noise", "unrelated", "shared"), 30, 180, 60),
-    (mood, NO_MOOD, 30, 90, 60),
-    (mood, MOODY, 30, 90, 40),
-    (mood, ("autocorrelated", "drifting", "inattentive", "eldar_niv"), 1, 720, 40),
-    (
-        mood,
-        ("drifting", "inattentive", "asymmetric", "eldar_niv_habits", "mood_habits"),
-        150,
-        90,
-        20,
-    ),
+    (coverage, list(MODELS)[1:], 30, 90, 12),
+    (outcomes, ("guessing", "sticky"), 20, 90, 40),
+    (outcomes, ("autocorrelated", "biased", "biased_to_best", "plain"), 20, 90, 8),
+    (ratings, (*NO_SIGNAL, "rewards", "errors", "mixed"), 20, 90, 12),
+    (groups, ("sticky", "inattentive", "faster"), 30, 90, 12),
+    (mood, (*NO_MOOD, "eldar_niv_habits", "mood_habits"), 30, 90, 8),
+    (one_person, ("actor_critic", "mood"), 30, 90, 1),
+    (one_person, ("actor_critic", "mood"), 30, 1440, 1),
 ]
 
 

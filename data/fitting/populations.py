@@ -4,18 +4,17 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from mrl.behaviour import participants
-from mrl.behaviour.models.catalogue import MODELS
+from mrl.behaviour import simulation
+from mrl.behaviour.models import MODELS
 
-QUIRKS = ("plain", "sticky", "autocorrelated", "drifting", "inattentive", "asymmetric")
 RATED_EVERY = 3
 
 
 def learners(quirk, people, trials, seed, faster=0.0):
     """Q-learners with no mood, on the reversal task. Group 1's learning rate is ``faster``."""
     random = np.random.default_rng([seed, 1])
-    world = participants.reversal_task(trials, range(people), seed)[1]
-    payouts = world.payouts.reshape(people, trials, -1)
+    task = simulation.reversal_task(trials, range(people), seed)
+    payouts = task.arrays["payouts"].reshape(people, trials, -1)
     everyone, group = np.arange(people), np.arange(people) % 2
 
     def trait(low, high, *owners):
@@ -47,21 +46,31 @@ def learners(quirk, people, trials, seed, faster=0.0):
 def choosers(source, people, trials, seed):
     """``source`` is a quirk, or one of the fitted models."""
     if source in MODELS:
-        return participants.as_table(
-            participants.simulate(MODELS[source], trials, range(people), seed)[0]
-        )
+        return simulation.participants(MODELS[source], people, trials, seed)
     return learners(source, people, trials, seed)
 
 
-def with_ratings(table, kind, seed, decays=None):
+def non_learners(kind, people, trials, seed):
+    """Sticky or biased choosers, paid by coin flips; or biased towards an arm that pays best."""
+    table = learners(
+        kind if kind in ("sticky", "guessing") else "autocorrelated", people, trials, seed
+    )
+    random = np.random.default_rng([seed, 3])
+    if "biased" in kind:
+        table["choice"] = table.choice.where(random.random(len(table)) < 0.5, 0)
+    chances = np.where(table.choice == 0, 0.8, 0.2) if kind == "biased_to_best" else 0.7
+    return table.assign(reward=1 * (random.random(len(table)) < chances))
+
+
+def with_ratings(table, kind, seed):
     """Noise of unit variance, and whatever ``kind`` adds. A signal has a third of that variance."""
     random, people = np.random.default_rng([seed, 2]), table.subject.nunique()
     noise = random.standard_normal((people, len(table) // people))
     time = np.linspace(0, 1, noise.shape[1])
-    decays = random.uniform(0.4, 0.8, people) if decays is None else decays
+    decays = random.uniform(0.4, 0.8, people)
 
-    def averaged(column):
-        series = table[column].to_numpy().reshape(noise.shape) - 0.5 * (column == "reward")
+    def averaged(signal):
+        series = signal.to_numpy().reshape(noise.shape)
         levels = np.array(
             [lfilter([1 - d], [1, -d], s) for d, s in zip(decays, series, strict=True)]
         )
@@ -75,8 +84,9 @@ def with_ratings(table, kind, seed, decays=None):
         "inattentive": lambda: np.where(
             random.random(noise.shape) < 0.05, 10, -noise * (noise < 1)
         ),
-        "rewards": lambda: averaged("reward"),
-        "errors": lambda: averaged("error"),
+        "rewards": lambda: averaged(table.reward - 0.5),
+        "errors": lambda: averaged(table.error),
+        "mixed": lambda: averaged(0.35 * (table.reward - table.error - 0.5) + 0.8 * table.error),
     }[kind]()
     rated = np.arange(len(time)) % RATED_EVERY == RATED_EVERY - 1
     return table.assign(rating=np.where(rated, noise + added, np.nan).ravel())

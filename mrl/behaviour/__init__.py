@@ -1,7 +1,7 @@
-"""Fit models of learning to people's choices and ratings."""
+"""Fit models of learning to people's choices and ratings. Begin reading at ``fitting.py``."""
 
-from mrl.behaviour import participants
+from mrl.behaviour import simulation
+from mrl.behaviour.fits import read_fits
 from mrl.behaviour.models.model import Model, Parameter, Trial
-from mrl.behaviour.tables.results import read_fits
 
-__all__ = ["Model", "Parameter", "Trial", "participants", "read_fits"]
+__all__ = ["Model", "Parameter", "Trial", "read_fits", "simulation"]

@@ -1,8 +1,14 @@
-"""The results of fitting a study."""
+"""The results of fitting a study, and their files."""
 
+import json
+import re
 from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
 
 import pandas as pd
+
+from mrl.experiments.quantities import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,9 +23,9 @@ class Fits:
         regressors: A row for each trial and model, under those estimates.
         hierarchical_fits: Empirical Bayes estimates, with 95% intervals.
         rating_fits: Regressions of the ratings.
-        findings: The study's questions, each with its answer and p-value.
-        models: A row for each model, with its share of the subjects.
-        parameters: Each parameter's centre in each group.
+        findings: The study's questions, each with its answer, size and p-value.
+        models: A row for each model, from the most evidence to the least.
+        parameters: Each parameter's centre in each group, for the best model that has not lost.
         simulations: Curves from the data, and from each fitted model playing the same task.
         model_recovery: The model that wins for simulated participants of each model.
         parameter_recovery: Their true and estimated parameters.
@@ -46,4 +52,50 @@ class Fits:
         return "\n".join([*self.conclusions, f"Tables: {', '.join(self.tables())}."])
 
 
+FORMAT_VERSION = 3  # formats 1 and 2 did not record theirs
 TABLES = tuple(field.name for field in fields(Fits) if field.name not in ("summary", "conclusions"))
+SUMMARY, CONCLUSIONS, WORKBOOK = "what_was_read.json", "conclusions.txt", "fits.xlsx"
+FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, SUMMARY, CONCLUSIONS)
+USERS_TEXT = ("subject", "group", "file", "model", "true_model", "best_model", "source")
+FORMULA = r"(?=[=+\-@])(?![+-]?[\d.]+$)"  # a spreadsheet would run a name that begins so
+
+
+def write_fits(result: Fits, folder: Path) -> None:
+    with pd.ExcelWriter(folder / WORKBOOK, engine="xlsxwriter") as book:
+        for name, table in result.tables().items():
+            safe = _respelt(table, f"^{FORMULA}", "'")
+            safe.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+            if name != "regressors":
+                sheet = book.book.add_worksheet(name)
+                sheet.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
+                table.to_excel(book, sheet_name=name, index=False)
+    summary = {"format_version": FORMAT_VERSION, **result.summary}
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=1), encoding="utf-8")
+    (folder / CONCLUSIONS).write_text("\n".join(result.conclusions) + "\n", encoding="utf-8")
+
+
+def read_fits(folder: str | PathLike[str]) -> Fits:
+    """The tables that this or an earlier version of ``mrl fit`` wrote to a folder."""
+    folder = Path(folder)
+    for name in (SUMMARY, "fits.csv", "regressors.csv"):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} has no {name}; name the folder that was --out of mrl fit.")
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    if (version := summary.pop("format_version", 0)) > FORMAT_VERSION:
+        raise InputError(f"{folder} has format {version}, which needs a newer mrl.")
+    tables, text = {}, dict.fromkeys(USERS_TEXT, str)
+    for name in TABLES:
+        if (path := folder / f"{name}.csv").exists():
+            raw = pd.read_csv(
+                path, dtype=text, keep_default_na=False, na_values="", low_memory=False
+            )
+            tables[name] = _respelt(raw, f"^'{FORMULA}", "")
+    said = (folder / CONCLUSIONS).read_text("utf-8") if (folder / CONCLUSIONS).exists() else ""
+    return Fits(summary, conclusions=tuple(said.splitlines()), **tables)
+
+
+def _respelt(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    def respell(column: "pd.Series[str]") -> "pd.Series[str]":
+        return column.map({text: re.sub(pattern, replacement, text) for text in column.unique()})
+
+    return table.assign(**{name: respell(table[name]) for name in USERS_TEXT if name in table})

@@ -1,23 +1,25 @@
-"""Run a model through recorded trials, or let it choose.
+"""Put trials into arrays, and run a model through them: to score choices, or to make its own.
 
 A *lane* is one subject with one set of parameters. A model is written for one lane, and the last
-axis of the arrays here runs over many.
+axis of the compiled arrays runs over many.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from mrl.behaviour.models.model import Array, Model, Trial
-from mrl.behaviour.sequences import Rows, Sequences
 from mrl.experiments.quantities import InputError
 
+MOST_OPTIONS, MOST_CELLS = 2000, 50_000_000
+PADDED_CELLS = 2**18  # rows times options; smaller tables are padded, and so share compiled code
 WIDEST, WIDE, NARROW = 128, 64, 8  # lanes in a block
 LONG = 200  # trials, beyond which a narrow block is worth compiling
 XLA_OPTIONS = {
@@ -30,223 +32,270 @@ XLA_OPTIONS = {
 compiled = partial(jax.jit, static_argnums=0, compiler_options=XLA_OPTIONS)
 
 
-class Equations(NamedTuple):
-    """What is compiled. Models that differ only in which parameters are fitted share it."""
+@dataclass(frozen=True)
+class Sequences:
+    """Arrays with a row for each trial. Subject ``i`` has ``length[i]`` rows, from ``first[i]``.
 
-    names: tuple[str, ...]
-    start: Callable[..., Any]
-    logits: Callable[..., Any]
-    learn: Callable[..., Any]
+    If the arrays include each option's ``payouts`` and a uniform ``luck``, models choose freely.
+    """
+
+    arrays: dict[str, Any]
+    first: np.ndarray
+    length: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.length)
+
+    @property
+    def free_choices(self) -> np.ndarray:
+        """How many of each subject's trials offered more than one option."""
+        so_far = np.r_[0, (self.arrays["offered"].sum(axis=1) > 1).cumsum()]
+        return so_far[self.first + self.length] - so_far[self.first]
+
+    @cached_property
+    def on_device(self) -> Any:
+        rows, options = self.arrays["offered"].shape
+        spare = [(0, max(PADDED_CELLS // options - rows, 0))]
+        padded = jax.tree.map(lambda a: np.pad(a, spare + [(0, 0)] * (a.ndim - 1)), self.arrays)
+        with jax.enable_x64():
+            return jax.device_put(padded)
+
+    def with_arrays(self, **arrays: Any) -> "Sequences":
+        return replace(self, arrays=self.arrays | arrays)
+
+    def beginnings(self, most: Any) -> "Sequences":
+        return replace(self, length=np.minimum(self.length, most))
+
+    def of(self, subjects: np.ndarray) -> "Sequences":
+        length = self.length[subjects]
+        first = length.cumsum() - length
+        rows = np.arange(length.sum()) + (self.first[subjects] - first).repeat(length)
+        return Sequences(jax.tree.map(lambda array: array[rows], self.arrays), first, length)
 
 
-class World(NamedTuple):
-    """For each row, a random number that settles the choice, and what each option would pay."""
+def reward_scale(made: pd.DataFrame) -> tuple[float, float]:
+    """The study's middle and unit, from the half of its subjects whose rewards span least."""
+    varied = [own.to_numpy() for _, own in made.groupby("subject").reward if np.ptp(own)]
+    varied = varied or [made.reward.to_numpy()]
+    widest = np.quantile([np.ptp(own) for own in varied], 0.5, method="lower")
+    usual = [own for own in varied if np.ptp(own) <= widest]
+    middle = np.median([0 if r.min() < 0 < r.max() else np.median(np.unique(r)) for r in usual])
+    distances = [np.abs(own[own != middle] - middle).mean() for own in usual]
+    return float(middle), 2 * float(np.median(distances))
 
-    luck: Array
-    payouts: Array
+
+def sequences(made: pd.DataFrame, first_value: float | None = None) -> Sequences:
+    """Options and states are numbered afresh in each session, which keeps the arrays narrow."""
+    made = made.reset_index(drop=True)
+    offers = made[["session", "state", "choice", "offered"]].explode("offered")
+    numbers, states = _numbered(offers, "state", "offered"), _numbered(made, "state")
+    options = numbers.max() + 1
+    if options > MOST_OPTIONS or options * len(made) > MOST_CELLS:
+        raise InputError(
+            f"A session has {options:,} options in all its states, among {len(made):,} choices. "
+            f"The limits are {MOST_OPTIONS:,} options, and {MOST_CELLS:,} for the product."
+        )
+    offered = np.zeros((len(made), options), bool)
+    offered[offers.index, numbers] = True
+    shown = np.array(made.shown.tolist(), object)
+    offer, place = np.nonzero(shown[offers.index] == offers[["offered"]].to_numpy())
+    positions = np.full(shown.shape, -1)
+    positions[offers.index[offer], place] = numbers[offer]
+    middle, unit = reward_scale(made)
+    first_value = 0.5 if first_value is None else 0.5 + (first_value - middle) / unit
+    arrays = {
+        "offered": offered,
+        "state": states[:, None] == np.arange(states.max() + 1),
+        "positions": positions,
+        "choice": numbers[(offers.offered == offers.choice).to_numpy(bool)],
+        "reward": 0.5 + (made.reward.to_numpy() - middle) / unit,
+        "scale": np.tile([first_value, middle, unit], (len(made), 1)),
+        "restart": (made.session.diff() != 0).to_numpy(),
+        "extra": {n.removeprefix("extra:"): made[n].to_numpy() for n in made.filter(like="extra:")},
+    }
+    length = made.groupby("subject", sort=False).size().to_numpy()
+    return Sequences(arrays, length.cumsum() - length, length)
+
+
+def _numbered(table: pd.DataFrame, *columns: str) -> np.ndarray:
+    """Number the values from 0 in each session."""
+    overall = table.groupby(["session", *columns], sort=False).ngroup()
+    return (overall - overall.groupby(table.session.to_numpy()).transform("min")).to_numpy()
 
 
 class Step(NamedTuple):
     log_p_choice: Array
-    policy: Array
     choice: Array
     reward: Array
     signals: dict[str, Array]
 
 
-def _before_choosing(row: Rows) -> Trial:
-    nothing = jnp.zeros(row.offered.shape)
-    return Trial(1.0 * row.offered, 1.0 * row.state, row.first_value, nothing, nothing, 0.0)
+@dataclass(frozen=True)
+class Equations:
+    """What is compiled. Models that differ only in which parameters are fitted are equal here."""
+
+    names: tuple[str, ...]
+    functions: tuple[Callable[..., Any], ...]
+    model: Model = field(compare=False)
+
+    def start(self, values: Array, row: Any) -> Any:
+        first = self.model.start(self._named(values), _before_choosing(row))
+        return jax.tree.map(partial(jnp.asarray, dtype=float), first)
+
+    def step(self, values: Array, memory: Any, row: Any) -> tuple[Any, Step]:
+        """One trial in one lane: find the policy, see or make a choice, and learn from it."""
+        p, trial = self._named(values), _before_choosing(row)
+        memory = jax.tree.map(partial(jnp.where, row["restart"]), self.start(values, row), memory)
+        logits = jnp.where(row["offered"], self.model.logits_on(p, memory, trial), -1e30)
+        logits = logits - jax.lax.stop_gradient(logits.max())
+        weights = jnp.exp(logits)
+        policy, free = weights / weights.sum(), "luck" in row
+        choice = (policy.cumsum()[:-1] <= row["luck"]).sum() if free else row["choice"]
+        chosen = 1.0 * (jnp.arange(len(policy)) == choice)
+        reward = (chosen * row["payouts"]).sum() if free else row["reward"]
+        trial = trial._replace(policy=policy, chosen=chosen, reward=reward)
+        memory, signals = self.model.learn(p, memory, trial)
+        log_p_choice = (chosen * logits).sum() - jnp.log(weights.sum())
+        return memory, Step(log_p_choice, choice, reward, dict(signals))
+
+    def _named(self, values: Array) -> SimpleNamespace:
+        return SimpleNamespace(**dict(zip(self.names, values, strict=True)))
 
 
-def _start(equations: Equations, values: Array, row: Rows) -> Any:
-    p = SimpleNamespace(**dict(zip(equations.names, values, strict=True)))
-    first = equations.start(p, _before_choosing(row))
-    return jax.tree.map(partial(jnp.asarray, dtype=float), first)
+def _before_choosing(row: Any) -> Trial:
+    offered, state, (first_value, middle, unit) = 1.0 * row["offered"], row["state"], row["scale"]
+    positions = jax.nn.one_hot(row["positions"], len(offered))
+    known = (offered, 1.0 * state, first_value, positions, row["extra"], middle, unit)
+    return Trial(*known, policy=0 * offered, chosen=0 * offered, reward=0.0)
 
 
-def _step(
-    equations: Equations, values: Array, memory: Any, row: Rows, world: World | None = None
-) -> tuple[Any, Step]:
-    """One trial in one lane: find the policy, see or make a choice, and learn from its reward."""
-    p = SimpleNamespace(**dict(zip(equations.names, values, strict=True)))
-    memory = jax.tree.map(partial(jnp.where, row.restart), _start(equations, values, row), memory)
-    logits = jnp.where(row.offered, equations.logits(p, memory), -1e30)
-    logits = logits - jax.lax.stop_gradient(logits.max())
-    weights = jnp.exp(logits)
-    policy = weights / weights.sum()
-    choice = row.choice if world is None else (policy.cumsum()[:-1] <= world.luck).sum()
-    chosen = 1.0 * (jnp.arange(len(policy)) == choice)
-    reward = row.reward if world is None else (chosen * world.payouts).sum()
-    trial = _before_choosing(row)._replace(policy=policy, chosen=chosen, reward=reward)
-    memory, signals = equations.learn(p, memory, trial)
-    log_p_choice = (chosen * logits).sum() - jnp.log(weights.sum())
-    return memory, Step(log_p_choice, policy, choice, reward, dict(signals))
+_in_lanes = partial(jax.vmap, in_axes=-1, out_axes=-1)
 
 
-def _in_lanes(function: Callable[..., Any], equations: Equations) -> Callable[..., Any]:
-    return jax.vmap(partial(function, equations), in_axes=-1, out_axes=-1)
-
-
-def _at(table: Any, index: Array) -> Any:
-    return jax.tree.map(lambda column: column[index].T, table)
+def _at(arrays: Any, rows: Array) -> Any:
+    return jax.tree.map(lambda array: array[rows].T, arrays)
 
 
 @compiled
-def _total(equations: Equations, rows: Rows, values: Array, first: Array, length: Array) -> Array:
+def _total(equations: Equations, arrays: Any, values: Array, first: Array, length: Array) -> Any:
     def add_trial(time: Array, carry: Any) -> Any:
         memory, total = carry
-        memory, step = _in_lanes(_step, equations)(values, memory, _at(rows, first + time))
+        memory, step = _in_lanes(equations.step)(values, memory, _at(arrays, first + time))
         return memory, total + jnp.where(time < length, step.log_p_choice, 0)
 
-    memory = _in_lanes(_start, equations)(values, _at(rows, first))
+    memory = _in_lanes(equations.start)(values, _at(arrays, first))
     return jax.lax.fori_loop(0, length.max(), add_trial, (memory, jnp.zeros(len(first))))[1]
 
 
 @compiled
-def _derivatives(
-    equations: Equations, rows: Rows, values: Array, first: Array, length: Array
-) -> Any:
+def _slopes(equations: Equations, arrays: Any, values: Array, first: Array, length: Array) -> Any:
     """The memory's derivatives are carried forward beside it, so nothing is stored per trial."""
     size, lanes = values.shape
     directions = jnp.broadcast_to(jnp.eye(size)[..., None], (size, size, lanes))
 
-    def differentiated(function: Callable[..., Any], at: Any, along: Any) -> Any:
-        return jax.vmap(partial(jax.jvp, function, at), out_axes=(None, 0))(along)
+    def differentiated(function: Any, row: Any, at: Any, along: Any) -> Any:
+        on_row = lambda *inputs: _in_lanes(function)(*inputs, row)  # noqa: E731
+        return jax.vmap(partial(jax.jvp, on_row, at), out_axes=(None, 0))(along)
 
     def add_trial(time: Array, carry: Any) -> Any:
         memory, d_memory, sums = carry
-        row = _at(rows, first + time)
         (memory, step), (d_memory, d_step) = differentiated(
-            lambda v, m: _in_lanes(_step, equations)(v, m, row),
-            (values, memory),
-            (directions, d_memory),
+            equations.step, _at(arrays, first + time), (values, memory), (directions, d_memory)
         )
         score = d_step.log_p_choice
         terms = (step.log_p_choice, score, score[:, None] * score)
         sums = jax.tree.map(lambda sum, term: sum + jnp.where(time < length, term, 0), sums, terms)
         return memory, d_memory, sums
 
-    begun = differentiated(
-        lambda v: _in_lanes(_start, equations)(v, _at(rows, first)), (values,), (directions,)
-    )
+    begun = differentiated(equations.start, _at(arrays, first), (values,), (directions,))
     zeros = (jnp.zeros(lanes), jnp.zeros(values.shape), jnp.zeros(directions.shape))
     return jax.lax.fori_loop(0, length.max(), add_trial, (*begun, zeros))[2]
 
 
 @compiled
-def _history(
-    equations: Equations, rows: Rows, values: Array, first: Array, length: Array, world: Any
-) -> Step:
+def _history(equations: Equations, arrays: Any, values: Array, first: Array, length: Array) -> Any:
     """Every step, written at its row."""
-    room = len(rows.choice)
-
-    def step_at(time: Array, memory: Any) -> Any:
-        return _in_lanes(_step, equations)(values, memory, *_at((rows, world), first + time))
+    rows = len(arrays["choice"])
 
     def add_trial(time: Array, carry: Any) -> Any:
-        memory, step = step_at(time, carry[0])
-        index = jnp.where(time < length, first + time, room)
-        return memory, jax.tree.map(lambda a, b: a.at[index].set(b.T, mode="drop"), carry[1], step)
+        memory, step = _in_lanes(equations.step)(values, carry[0], _at(arrays, first + time))
+        index = jnp.where(time < length, first + time, rows)
+        return memory, jax.tree.map(lambda a, b: a.at[index].set(b, mode="drop"), carry[1], step)
 
-    memory = _in_lanes(_start, equations)(values, _at(rows, first))
-    shapes = jax.eval_shape(step_at, 0, memory)[1]
-    blank = jax.tree.map(lambda part: jnp.zeros((room, *part.shape[:-1]), part.dtype), shapes)
+    memory = _in_lanes(equations.start)(values, _at(arrays, first))
+    shapes = jax.eval_shape(_in_lanes(equations.step), values, memory, _at(arrays, first))[1]
+    blank = jax.tree.map(lambda part: jnp.zeros(rows, part.dtype), shapes)
     return jax.lax.fori_loop(0, length.max(), add_trial, (memory, blank))[1]
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A model and some subjects. ``points`` have a row for each lane, and a column for each
-    fitted parameter; ``subjects`` says whose each lane is."""
+class Likelihood:
+    """A model and some subjects. ``points`` have a column for each fitted parameter."""
 
-    model: Model
-    data: Sequences
-
-    @property
-    def equations(self) -> Equations:
-        model = self.model
+    def __init__(self, model: Model, data: Sequences) -> None:
+        self.model, self.data = model, data
         names = tuple(sorted([*model.parameters, *model.held]))
-        return Equations(names, model.start, model.logits, model.learn)
+        self.equations = Equations(names, (model.start, model.logits, model.learn), model)
+        self.fitted = [names.index(name) for name in model.parameters]
 
-    @property
-    def fitted(self) -> list[int]:
-        return [self.equations.names.index(name) for name in self.model.parameters]
-
-    def log_likelihood(self, subjects: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Minus infinity where the model's numbers overflow."""
-        total = self._by_lane(_total, subjects, points, WIDEST)
-        return np.where(np.isfinite(total), total, -np.inf)
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """The log-likelihoods of points of shape (subject, ..., parameter); -inf on overflow."""
+        subjects = np.indices(points.shape[:-1])[0].ravel()
+        total = self._by_lane(
+            _total, subjects, points.reshape(len(subjects), points.shape[-1]), WIDEST
+        )
+        return np.where(np.isfinite(total), total, -np.inf).reshape(points.shape[:-1])
 
     def derivatives(self, subjects: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """The log-likelihood, its gradient, and the sum of each trial's gradient times itself."""
-        total, gradient, information = self._by_lane(_derivatives, subjects, points, WIDE, NARROW)
+        total, gradient, information = self._by_lane(_slopes, subjects, points, WIDE, NARROW)
         return total, gradient[:, self.fitted], information[:, self.fitted][:, :, self.fitted]
 
-    def history(self, points: np.ndarray, world: World | None = None) -> Step:
-        """Each row's step, given a point for each subject. In a world, the model chooses."""
-        data = self.data
-        world = world and World(*map(data.padded, world))
-        subjects, count = np.arange(data.subjects), len(data.rows.choice)
-        whole = None
-        for _, arguments in self._blocks(subjects, points, WIDE):
-            with jax.enable_x64():
-                block = jax.device_get(_history(*arguments, world))
-            block = jax.tree.map(lambda column: column[:count], block)
-            whole = block if whole is None else jax.tree.map(np.add, whole, block)
-        assert whole is not None
-        return whole
+    def history(self, points: np.ndarray) -> Step:
+        """Each row's step, given a point for each subject."""
+        steps: Any = None
+        for _, block in self._blocks(_history, np.arange(len(points)), points, WIDE):
+            steps = block if steps is None else jax.tree.map(np.add, steps, block)
+        return jax.tree.map(lambda part: np.array(part)[: len(self.data.arrays["choice"])], steps)
 
     def check(self) -> None:
-        """Try the model on one trial, so that a slip in it is named before any work."""
-        row = jax.tree.map(lambda column: column[0], self.data.rows)
-
-        def once(values: Array) -> Any:
-            memory = _start(self.equations, values, row)
-            return memory, *_step(self.equations, values, memory, row)
-
+        """Trace the model on one trial, so that a slip in it is named before any work."""
+        row, equations = _at(self.data.arrays, 0), self.equations
+        values = np.zeros(len(equations.names))
         try:
             with jax.enable_x64():
-                before, after, step = jax.eval_shape(once, np.zeros(len(self.equations.names)))
+                before = jax.eval_shape(equations.start, values, row)
+                after, step = jax.eval_shape(equations.step, values, before, row)
             if jax.tree.map(np.shape, before) != jax.tree.map(np.shape, after):
                 raise TypeError("learn must return a memory of the same shapes as start does")
-            if step.log_p_choice.shape or any(signal.shape for signal in step.signals.values()):
+            if any(part.shape for part in jax.tree.leaves(step)):
                 raise TypeError("logits must be a vector, and each signal a single number")
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+            cause += ". Is that column named in --extra?" * isinstance(error, KeyError)
             raise InputError(f"The model {self.model.name!r} cannot be run. {cause}") from error
 
-    def _blocks(self, subjects: np.ndarray, points: np.ndarray, *widths: int) -> Iterator[Any]:
+    def _blocks(self, run: Any, subjects: np.ndarray, points: Any, *widths: int) -> Iterator[Any]:
         """A block holds lanes of like length, and has one of few widths, each compiled once.
 
         The last width is for a few long lanes, which would be slow in a wide block.
         """
-        equations, data = self.equations, self.data
-        held = [float(self.model.held.get(name, 0)) for name in equations.names]
-        values = np.tile(held, (len(points), 1))
+        data, held = self.data, self.model.held
+        values = np.tile([float(held.get(n, 0)) for n in self.equations.names], (len(points), 1))
         values[:, self.fitted] = points
-        waiting = np.argsort(-data.length[subjects], kind="stable")
-        while len(waiting):
-            lengths = data.length[subjects[waiting[: widths[0]]]]
+        remaining = np.argsort(-data.length[subjects], kind="stable")
+        while len(remaining):
+            lengths = data.length[subjects[remaining[: widths[0]]]]
             few_and_long = lengths[0] > LONG and (lengths > lengths[0] / 2).sum() <= 2 * widths[-1]
             width = widths[-1] if few_and_long else widths[0]
-            lanes, waiting = waiting[:width], waiting[width:]
+            lanes, remaining = remaining[:width], remaining[width:]
             filled = np.resize(lanes, width)
-            length = data.length[subjects[filled]] * (np.arange(width) < len(lanes))
-            first = data.first[subjects[filled]]
-            yield lanes, (equations, data.on_device, values[filled].T, first, length)
+            first, length = data.first[subjects[filled]], data.length[subjects[filled]]
+            length[len(lanes) :] = 0
+            with jax.enable_x64():
+                block = run(self.equations, data.on_device, values[filled].T, first, length)
+            yield lanes, block
 
-    def _by_lane(
-        self, function: Any, subjects: np.ndarray, points: np.ndarray, *widths: int
-    ) -> Any:
-        order, blocks = [], []
-        with jax.enable_x64():
-            for lanes, arguments in self._blocks(subjects, points, *widths):
-                order.append(lanes)
-                blocks.append(function(*arguments))
+    def _by_lane(self, run: Any, subjects: np.ndarray, points: np.ndarray, *widths: int) -> Any:
+        order, blocks = zip(*self._blocks(run, subjects, points, *widths), strict=True)
         places = np.argsort(np.concatenate(order))
-
-        def joined(*parts: Array) -> np.ndarray:
-            return np.moveaxis(np.concatenate(parts, axis=-1), -1, 0)[places]
-
-        return jax.tree.map(joined, *blocks)
+        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=-1).T[places], *blocks)

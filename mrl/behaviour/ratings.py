@@ -1,14 +1,13 @@
-"""Explain mood ratings by a leaky average of a signal, beyond their own trend and inertia.
+"""Explain mood ratings by leaky averages of signals, beyond their own trend and autocorrelation.
 
-rating = quadratic trend + weight * leaky average + noise that partly lasts to the next rating
+rating = quadratic trend + weights @ leaky averages + autoregressive noise
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mrl.actor_critic.rules import next_mood
 
@@ -16,10 +15,13 @@ DECAYS = np.linspace(0, 0.96, 25)
 INERTIAS = np.array([-0.3, -0.15, 0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.97])
 FEWEST_RATINGS = 8
 SHIFTS, SWAP_AMONG, FEWEST_TO_SWAP, PERMUTATIONS = 100, 20, 5, 1999
+NOT_ANALYSED = (
+    f"The ratings were not analysed: that needs {FEWEST_RATINGS} from one subject, not all equal, "
+    "and a model with a prediction error."
+)
 
 
-@dataclass(frozen=True)
-class Rater:
+class Rater(NamedTuple):
     """One subject's ratings. Each came ``after`` one of their choices, counted from 0.
 
     ``averages`` holds the leaky averages of each signal, with shape (choice, decay).
@@ -29,45 +31,42 @@ class Rater:
     after: np.ndarray
     averages: Mapping[str, np.ndarray]
 
-    @cached_property
-    def trends(self) -> dict[float, np.ndarray]:
-        """For each inertia, an orthonormal basis of the quadratic trends."""
-        powers = np.vander(self.after / (self.after.max() + 1), 3)
-        return {inertia: np.linalg.qr(_fresh(powers, inertia))[0] for inertia in INERTIAS}
 
-    @cached_property
-    def inertia(self) -> float:
-        return regress(self, [])["inertia"]
-
-
-def leaky_averages(signals: Mapping[str, np.ndarray], restart: np.ndarray) -> dict[str, np.ndarray]:
-    series = np.transpose(list(signals.values()))[..., None]
-    averages = np.zeros((len(restart), len(signals), len(DECAYS)))
-    for time, now in enumerate(series):
-        averages[time] = next_mood(0 if restart[time] else averages[time - 1], now, DECAYS)
-    return dict(zip(signals, averages.swapaxes(0, 1), strict=True))
-
-
-def _fresh(series: np.ndarray, inertia: float) -> np.ndarray:
-    """What is new at each rating. The first is scaled to have the same variance as the rest."""
-    return np.concatenate(
-        [np.sqrt(1 - inertia**2) * series[:1], series[1:] - inertia * series[:-1]]
-    )
+def raters_in(trials: pd.DataFrame, signals: pd.DataFrame) -> dict[str, Rater]:
+    """Those with enough ratings that vary. ``signals`` has the rows on which a choice was made."""
+    raters = {}
+    for subject, own in trials.groupby("subject", sort=False):
+        made, after = own[own.choice != ""], (own.choice != "").cumsum().to_numpy() - 1
+        rated = own.rating.notna().to_numpy() & (after >= 0)
+        if rated.sum() >= FEWEST_RATINGS and own.rating[rated].nunique() > 1:
+            series, restart = (
+                signals.loc[made.index].to_numpy(),
+                made.session.diff().to_numpy() != 0,
+            )
+            levels = np.zeros((*series.shape, len(DECAYS)))
+            for time, now in enumerate(series[..., None]):
+                levels[time] = next_mood(0 if restart[time] else levels[time - 1], now, DECAYS)
+            averages = dict(zip(signals.columns, levels.swapaxes(0, 1), strict=True))
+            raters[str(subject)] = Rater(own.rating.to_numpy()[rated], after[rated], averages)
+    return raters
 
 
-def _beyond_baseline(rater: Rater, columns: np.ndarray, inertia: float) -> np.ndarray:
-    trend, flat = rater.trends[inertia], _fresh(columns.reshape(len(columns), -1), inertia)
-    return (flat - trend @ (trend.T @ flat)).reshape(columns.shape)
+def _residuals(rater: Rater, columns: np.ndarray, inertias: np.ndarray) -> np.ndarray:
+    """For each autocorrelation, whiten the columns and take out a quadratic trend."""
+    powers = np.vander(rater.after / (rater.after.max() + 1), 3)
+    both, inertia = np.c_[powers, columns.reshape(len(columns), -1)], inertias[:, None, None]
+    white = np.hstack([np.sqrt(1 - inertia**2) * both[:1], both[1:] - inertia * both[:-1]])
+    trend, rest = np.linalg.qr(white[..., :3])[0], white[..., 3:]
+    return (rest - trend @ (trend.mT @ rest)).reshape(len(inertias), *columns.shape)
 
 
-def regress(rater: Rater, signals: list[str]) -> dict[str, Any]:
+def regress(rater: Rater, signals: list[str]) -> dict[str, float]:
     """Maximum likelihood, over a grid of inertias and decays. No signals give the baseline."""
     count = len(rater.ratings)
     columns = np.zeros((count, len(DECAYS), len(signals)))
     for place, name in enumerate(signals):
         columns[..., place] = rater.averages[name][rater.after]
-    left = np.array([_beyond_baseline(rater, rater.ratings, inertia) for inertia in INERTIAS])
-    design = np.array([_beyond_baseline(rater, columns, inertia) for inertia in INERTIAS])
+    left, design = (_residuals(rater, each, INERTIAS) for each in (rater.ratings, columns))
     overlap = np.einsum("itdk,it->idk", design, left)
     gram = np.einsum("itdk,itdl->idkl", design, design) + 1e-12 * np.eye(len(signals))
     weights = np.linalg.solve(gram, overlap[..., None])[..., 0]
@@ -80,29 +79,26 @@ def regress(rater: Rater, signals: list[str]) -> dict[str, Any]:
         "n_ratings": count,
         "inertia": INERTIAS[best[0]],
         "decay": DECAYS[best[1]] if signals else np.nan,
-        "error_weight": weights[best][0] if signals else np.nan,
+        **dict(zip(("error_weight", "expectation_weight"), weights[best], strict=False)),
+        "log_likelihood": -deviance[best] / 2,
         "bic": deviance[best] + parameters * np.log(count),
-        "deviance": deviance[best],
     }
 
 
-def rating_fits(rater: Rater, regressions: Mapping[str, list[str]]) -> Iterator[dict[str, Any]]:
-    """``r_squared`` is the share explained of what the baseline leaves."""
-    fits = {
-        name: regress(rater, signals) for name, signals in {"baseline": [], **regressions}.items()
-    }
-    baseline = fits["baseline"]["deviance"]
-    for name, fit in fits.items():
-        explained = 1 - np.exp((fit.pop("deviance") - baseline) / len(rater.ratings))
-        yield {"model": name} | fit | {"r_squared": explained}
+def rating_fits(raters: Mapping[str, Rater], learners: list[str]) -> pd.DataFrame:
+    """A row for each subject and signal. ``r_squared`` is the share of what the baseline leaves.
 
-
-def _correlations(rater: Rater, candidates: np.ndarray) -> np.ndarray:
-    """Of the ratings with candidates of shape (rating, candidate, decay), beyond the baseline."""
-    left = _beyond_baseline(rater, rater.ratings, rater.inertia)
-    columns = _beyond_baseline(rater, candidates, rater.inertia)
-    lengths = np.linalg.norm(left) * np.linalg.norm(columns, axis=0)
-    return np.tensordot(left, columns, 1) / (lengths + 1e-9 * rater.ratings.std())
+    An error is a reward less its expectation, so ``rutledge`` is any mixture of the three.
+    """
+    singly = {name: [name] for name in ("reward", *learners)}
+    regressions = {"baseline": [], **singly, "rutledge": ["reward", "expectation"]}
+    table = pd.DataFrame(
+        {"subject": subject, "model": name} | regress(rater, columns)
+        for subject, rater in raters.items()
+        for name, columns in regressions.items()
+    )
+    gain = table.log_likelihood - table.groupby("subject").log_likelihood.transform("first")
+    return table.assign(r_squared=1 - np.exp(-2 * gain / table.n_ratings))
 
 
 def follow(raters: list[Rater], signal: str, random: np.random.Generator) -> tuple[float, float]:
@@ -114,17 +110,25 @@ def follow(raters: list[Rater], signal: str, random: np.random.Generator) -> tup
     raters = sorted(raters, key=lambda rater: len(rater.averages[signal]))
     series = [rater.averages[signal][:, ::3] for rater in raters]
     shifted = swapped = np.zeros((1 + PERMUTATIONS, series[0].shape[1]))
-    for rater, own in zip(raters, series, strict=True):
-        shifts = np.linspace(0, len(own), min(len(own), SHIFTS), endpoint=False).astype(int)
-        found = _correlations(rater, own[(rater.after[:, None] + shifts) % len(own)])
-        shifted = shifted + found[np.r_[0, random.integers(len(shifts), size=PERMUTATIONS)]]
     for peers in np.array_split(np.arange(len(raters)), -(-len(raters) // SWAP_AMONG)):
         orders = np.tile(np.arange(len(peers)), (1 + PERMUTATIONS, 1))
         orders[1:] = random.permuted(orders[1:], axis=1)
         for person, donors in zip(peers, orders.T, strict=True):
-            theirs = [series[peer][raters[person].after % len(series[peer])] for peer in peers]
-            swapped = swapped + _correlations(raters[person], np.stack(theirs, axis=1))[donors]
-    nulls = [shifted, swapped] if len(raters) >= FEWEST_TO_SWAP else [shifted]
-    sizes = np.abs(nulls).max(axis=2)
+            rater, own = raters[person], series[person]
+            shifts = np.linspace(0, len(own), min(len(own), SHIFTS), endpoint=False).astype(int)
+            candidates = [series[peer][rater.after % len(series[peer])] for peer in peers]
+            candidates += [own[(rater.after + shift) % len(own)] for shift in shifts]
+            found = _correlations(rater, np.stack(candidates, axis=1))
+            drawn = np.r_[0, random.integers(len(shifts), size=PERMUTATIONS)]
+            swapped, shifted = swapped + found[donors], shifted + found[len(peers) + drawn]
+    sizes = np.abs([shifted, swapped] if len(raters) >= FEWEST_TO_SWAP else [shifted]).max(axis=2)
     p_value = (sizes >= sizes[:, :1] - 1e-9).mean(axis=1).max()
     return max(shifted[0], key=abs) / len(raters), p_value
+
+
+def _correlations(rater: Rater, candidates: np.ndarray) -> np.ndarray:
+    """Of the ratings with candidates of shape (rating, candidate, decay), beyond the baseline."""
+    inertia = np.array([regress(rater, [])["inertia"]])
+    left, columns = (_residuals(rater, each, inertia)[0] for each in (rater.ratings, candidates))
+    lengths = np.linalg.norm(left) * np.linalg.norm(columns, axis=0)
+    return np.tensordot(left, columns, 1) / (lengths + 1e-9 * rater.ratings.std())

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from scipy.optimize import isotonic_regression
 
 from mrl.actor_critic.rules import RULES
-from mrl.behaviour.models.catalogue import MODELS
+from mrl.behaviour.models import MODELS
 from mrl.book.pictures import LAPTOP, NEUTRAL, Traced
 from mrl.book.pictures import legend as legend
 from mrl.book.records import NOTED, Series, note_estimate

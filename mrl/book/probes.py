@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 import mrl
-from mrl.behaviour import participants
-from mrl.behaviour.models.catalogue import MODELS
+from mrl.behaviour import simulation
+from mrl.behaviour.models import MODELS
 from mrl.experiments.arguments import defaults, written
 from mrl.experiments.plan import make_plan
 from mrl.experiments.registry import Setting, find
@@ -110,8 +110,7 @@ def _numbers(probe: str) -> list[float]:
 @cache
 def numbers_from_fitting() -> list[float]:
     """One probe of the whole of ``mrl.fit``, for the results that scripts make with it."""
-    data, _ = participants.simulate(MODELS["eldar_niv"], 30, range(6), seed=0)
-    table = participants.as_table(data)
+    table = simulation.participants(MODELS["eldar_niv"], people=6, trials=30)
     noise = np.random.default_rng(0).normal(size=len(table))
     table = table.assign(rating=table.reward + noise, group=table.subject % 2)
     columns = {name: name for name in ("subject", "choice", "reward", "rating", "group")}

@@ -15,11 +15,12 @@ WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_thresho
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=EXISTING_FILE)
-@click.option("--subject", metavar="COL", help="Who made the choice; by default, the file's name.")
+@click.option("--subject", metavar="COL", help="Who chose; by default, from the file's name.")
 @click.option("--choice", metavar="COL", required=True, help="The option chosen.")
 @click.option("--reward", metavar="COL", required=True, help="What it paid, or a sum: gain+loss.")
 @click.option("--state", metavar="COL", help="Which of several interleaved problems was shown.")
 @click.option("--options", metavar="COL,COL...", help="What was on offer, if that changes.")
+@click.option("--extra", metavar="COL,COL...", help="More columns, for your own model to read.")
 @click.option("--session", metavar="COL", help="Learning restarts where this changes.")
 @click.option("--trial", metavar="COL", help="Orders the rows, if the file does not.")
 @click.option("--group", metavar="COL", help="Groups of subjects, to be compared.")
@@ -51,9 +52,27 @@ WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_thresho
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Selects the random numbers."
 )
 @click.option("--out", type=FOLDER, required=True, help="Gets the tables and the report.")
-def fit(files: tuple[Path, ...], out: Path, **options: Any) -> None:
+def fit(
+    files: tuple[Path, ...],
+    out: Path,
+    models: str | None,
+    recover: int | None,
+    seed: int,
+    **layout: Any,
+) -> None:
     """Fit learning models to CSV, TSV or Excel tables of trials."""
     os.environ["XLA_FLAGS"] = f"{WHOLE_LOOPS} {os.environ.get('XLA_FLAGS', '')}"
-    from mrl.book.report import fit_and_report
+    from mrl.behaviour import fits, fitting, report
+    from mrl.behaviour.models import look_up
+    from mrl.behaviour.trials import Layout, read_trials
+    from mrl.book.ownership import replacing
 
-    click.echo(fit_and_report(files, out, click.echo, **options))
+    trials, chosen = read_trials(files, Layout(**layout)), look_up(models)
+    with replacing(out, [*fits.FILES, "report"], inputs=files) as draft:
+        click.echo("\n".join(f"{fact}: {text}" for fact, text in trials.summary.items()))
+        result = fitting.fit_trials(trials, chosen, True, recover, progress=True, seed=seed)
+        click.echo("\n".join(["", *result.conclusions, ""]))
+        fits.write_fits(result, draft)
+        (draft / "report").mkdir()
+        (draft / "report/index.html").write_text(report.page(result), encoding="utf-8")
+    click.echo(out / "report/index.html")

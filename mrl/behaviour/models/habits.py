@@ -1,4 +1,4 @@
-"""Two habits that people have whatever their mood: repeating choices, and forgetting."""
+"""Stickiness and forgetting, which the models whose names end in ``_habits`` have."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,9 +21,9 @@ def sticky(model: Model, name: str) -> Model:
     def start(p: Any, trial: Trial) -> Any:
         return model.start(p, trial), jnp.zeros_like(trial.offered)
 
-    def logits(p: Any, memory: Any) -> Array:
+    def logits(p: Any, memory: Any, trial: Trial) -> Array:
         learnt, last_chosen = memory
-        return model.logits(p, learnt) + p.stickiness * last_chosen
+        return model.logits_on(p, learnt, trial) + p.stickiness * last_chosen
 
     def learn(p: Any, memory: Any, trial: Trial) -> Any:
         learnt, last_chosen = memory

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from inspect import signature
 from math import isfinite
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mrl.experiments.quantities import InputError
 
@@ -34,7 +37,12 @@ class Trial(NamedTuple):
         offered: For each option, 1 if it was on offer and 0 if not.
         state: For each state, 1 if it was shown.
         first_value: What an option is worth before it has been tried.
-        policy: For each option, the probability that the model gave it.
+        positions: For each column of ``--options``, a vector with a 1 for the option that it held.
+        extra: For each column of ``--extra``, its number on this trial, or NaN if it has none.
+        reward_middle: The amount, in the table's units, that models see as a reward of 0.5.
+        reward_unit: The difference, in the table's units, that models see as 1.
+        policy: For each option, the probability that the model gave it. This and the next two are
+            zero until the choice is made.
         chosen: For each option, 1 if it was chosen.
         reward: The outcome, on a scale where a typical bad one is 0 and a good one 1.
     """
@@ -42,9 +50,17 @@ class Trial(NamedTuple):
     offered: Array
     state: Array
     first_value: Array
+    positions: Array
+    extra: Mapping[str, Array]
+    reward_middle: Array
+    reward_unit: Array
     policy: Array
     chosen: Array
     reward: Array
+
+    def rescaled(self, amount: Array) -> Array:
+        """An amount in the table's units, such as a forgone outcome, on the scale of ``reward``."""
+        return 0.5 + (amount - self.reward_middle) / self.reward_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +71,19 @@ class Model:
         name: Its name in the tables.
         parameters: For each name, ``(low, high)`` or a :class:`Parameter`.
         start: ``(p, trial) -> memory``, any arrays, at the beginning of a session.
-        logits: ``(p, memory) ->`` a number for each option. Choices are a softmax of these.
+        logits: ``(p, memory) ->`` a number for each option. Choices are a softmax of these. It
+            may take ``trial`` as a third argument, to see what is shown before the choice.
         learn: ``(p, memory, trial) -> (memory, signals)``. The signals, a dict of numbers, become
             regressors, and ratings are compared with the one named ``"prediction_error"``.
-        mood_decay: ``p ->`` the share of mood that outlasts a trial, if the model has a mood.
+        mood_decay: ``p ->`` the share of mood that outlasts a trial. A model that gives this is
+            counted as having a mood.
         held: Values of parameters that are not fitted.
     """
 
     name: str
     parameters: Mapping[str, Any]
     start: Callable[[Any, Trial], Any]
-    logits: Callable[[Any, Any], Array]
+    logits: Callable[..., Array]
     learn: Callable[[Any, Any, Trial], tuple[Any, Mapping[str, Array]]]
     mood_decay: Callable[[Any], Array] | None = None
     held: Mapping[str, float] = field(default_factory=dict)
@@ -73,6 +91,21 @@ class Model:
     def __post_init__(self) -> None:
         parameters = {name: _checked(name, given) for name, given in self.parameters.items()}
         object.__setattr__(self, "parameters", parameters)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The parameters' lows, and their highs."""
+        return np.array([p[:2] for p in self.parameters.values()], float).reshape(-1, 2).T
+
+    @property
+    def typical(self) -> np.ndarray:
+        """The same for their typical ranges."""
+        return np.array([p.typical for p in self.parameters.values()], float).reshape(-1, 2).T
+
+    def logits_on(self, p: Any, memory: Any, trial: Trial) -> Array:
+        arguments = signature(self.logits).parameters.values()
+        sees_trial = sum(argument.default is argument.empty for argument in arguments) > 2
+        return self.logits(p, memory, trial) if sees_trial else self.logits(p, memory)
 
     def without(self, *left_out: str, name: str) -> "Model":
         """The simpler model in which these parameters keep their neutral values."""
