@@ -32,7 +32,7 @@ benchmark: install
 	$(BIN)/python -m benchmarks.measure
 
 data: install
-	$(BIN)/python -m mrl.book.remaking $(ONLY)
+	$(BIN)/python -m data.remake $(ONLY)
 
 lab: notebooks
 	$(BIN)/jupyter lab notebooks

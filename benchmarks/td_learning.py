@@ -14,10 +14,8 @@ from benchmarks import jax_td
 from benchmarks.bandits import own_mood
 from benchmarks.timing import cold_and_warm, seconds
 from mrl.book.files import ROOT
+from mrl.experiments.experiment import find, make_plan
 from mrl.experiments.limits import cores
-from mrl.experiments.plan import make_plan
-from mrl.td import feed
-from mrl.td.experiments import POLICY_EVALUATION
 from mrl.td.training import Training
 from tests.reference import torch_td
 
@@ -25,14 +23,14 @@ from tests.reference import torch_td
 def check_torch(algorithm):
     """Given mrl's weights and batches, PyTorch must give mrl's errors."""
     arguments = {"algorithm": algorithm, "step_size": 0.05, "steps": 500, "runs": 1}
-    plan = make_plan(POLICY_EVALUATION, arguments)
-    training, model = Training(plan.settings[0], plan.pieces()[0].runs), torch_td.network(16)
+    (job,) = make_plan(find("evaluate_policy"), arguments).jobs
+    training, model = Training(job, range(1)), torch_td.network(16)
     for layer, pair in zip(model[::2], training.learner.params, strict=True):
         layer.weight.data, layer.bias.data = (
             torch.tensor(np.array(part[0]).T.copy()) for part in pair
         )
-    states = next(feed.chunks(plan.settings[0], 0)).batch.state[:500]
-    test = map(torch.tensor, feed.test_set(plan.settings[0], 0))
+    states = next(job.feed.chunks(0)).batch.state[:500]
+    test = map(torch.tensor, job.feed.test_set(0))
     theirs = torch_td.train(model, algorithm, states, *test)
     np.testing.assert_allclose(mrl.evaluate_policy(**arguments).error[0], theirs, rtol=1e-3)
 
@@ -52,8 +50,8 @@ def row(work, peer, theirs, ours, compiling):
 def td():
     yield "algorithm, width, batch", "peer", "its step", "mrl's", "compiling", "ratio"
     adam = partial(mrl.evaluate_policy, algorithm="adam", runs=40)
-    (setting,) = make_plan(POLICY_EVALUATION, {}).settings
-    tests = map(np.stack, zip(*(feed.test_set(setting, run) for run in range(40)), strict=True))
+    (job,) = make_plan(find("evaluate_policy"), {}).jobs
+    tests = map(np.stack, zip(*(job.feed.test_set(run) for run in range(40)), strict=True))
     by_hand = partial(jax_td.train, jax.random.split(jax.random.key(0), 40), *tests)
     extra, ours = cold_and_warm(adam, 5)
     np.testing.assert_allclose(by_hand().mean(), adam().error.mean(), rtol=0.1)

@@ -4,9 +4,9 @@ import subprocess
 import time
 from statistics import median
 
+from mrl.actor_critic import simulation
 from mrl.book.files import ROOT
 from mrl.experiments import compiling
-from mrl.td import training
 
 
 def seconds(work, repeats=3):
@@ -20,8 +20,8 @@ def seconds(work, repeats=3):
 
 def cold_and_warm(work, repeats=3):
     """The first call's extra time, which is mostly compiling, and a later call's time."""
-    compiling._compilation.cache_clear()
-    training._compiled.cache_clear()
+    compiling._slot.cache_clear()
+    simulation._program.cache_clear()
     first, later = seconds(work, 1), seconds(work, repeats)
     return max(first - later, 0), later
 

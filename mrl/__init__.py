@@ -6,19 +6,24 @@ Each name is loaded when it is first used, so that the command line starts at on
 from importlib import import_module
 from typing import Any
 
+
+class InputError(ValueError):
+    """Something that the user supplied cannot be used; the message says why."""
+
+
 _HOMES = {
     "actor_critic.experiments": ("simulate_bandit", "simulate_mdp"),
     "actor_critic.mdp": ("MDP",),
     "behaviour.fitting": ("fit", "recover_models"),
     "experiments.comparison": ("compare",),
-    "experiments.quantities": ("InputError",),
     "experiments.storage": ("load",),
     "experiments.summary": ("Comparison",),
     "experiments.sweeps": ("sweep",),
-    "td.experiments": ("evaluate_atari", "evaluate_policy", "learn_control", "measure_staleness"),
+    "td.control": ("learn_control",),
+    "td.prediction": ("evaluate_atari", "evaluate_policy", "measure_staleness"),
 }
-_PACKAGES = ("actor_critic", "behaviour", "experiments", "td")
-__all__ = [name for names in _HOMES.values() for name in names]
+_PACKAGES = ("actor_critic", "behaviour", "experiments", "optim", "td")
+__all__ = ["InputError", *(name for names in _HOMES.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:

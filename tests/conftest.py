@@ -5,7 +5,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from mrl.experiments import workers
+from mrl.experiments import running
 
 
 @pytest.fixture
@@ -39,13 +39,13 @@ def cluster():
     from distributed import LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as running:
-        yield running
+    with LocalCluster(n_workers=2, **options) as local:
+        yield local
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The pieces that this process computes."""
-    pieces, compute = [], workers.compute
-    monkeypatch.setattr(workers, "compute", lambda piece: pieces.append(piece) or compute(piece))
+    pieces, compute = [], running.compute
+    monkeypatch.setattr(running, "compute", lambda piece: pieces.append(piece) or compute(piece))
     return pieces

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
-RULES, TAYLOR, GRADIENTS = "actor_critic/rules.py", "td/optimisers/taylor.py", "td/gradients.py"
-ORACLE, IMPLICIT = "td/optimisers/recomputing.py", "td/optimisers/implicit.py"
+RULES, TAYLOR, GRADIENTS = "actor_critic/rules.py", "optim/taylor.py", "optim/gradients.py"
+ORACLE, IMPLICIT = "optim/recomputing.py", "optim/implicit.py"
 STORED = "tests/test_stored_results.py::test_a_result_is_up_to_date"
 HARMLESS = "a change that is no slip"
 SLIPS = {
@@ -65,7 +65,7 @@ SLIPS = {
         "stale_momentum",
     ),
     "a correction of the wrong sign": (
-        "td/optimisers/recursion.py",
+        "optim/recursion.py",
         "optax.tree.add(state.mean, drift)",
         "optax.tree.sub(state.mean, drift)",
         "stale_momentum",
@@ -85,8 +85,8 @@ SLIPS = {
         "low_rank",
     ),
     "a sum of squares without the earlier trace": (
-        "td/optimisers/stream.py",
-        "- b[:, None] * earlier",
+        "optim/stream.py",
+        "- b[:-1] * earlier",
         "- 0 * earlier",
         "streaming",
     ),
@@ -97,7 +97,7 @@ SLIPS = {
         STORED,
     ),
     "Nesterov as plain momentum": (
-        "td/optimisers/table.py",
+        "td/optimisers.py",
         "momentum, nesterov)",
         "momentum)",
         "tests/test_optimisers.py::test_nesterov_looks_ahead",
@@ -119,6 +119,12 @@ SLIPS = {
         "np.log(data.free_choices)",
         "np.log(data.length)",
         "tests/test_fitting.py::test_forced_trials_teach_but_are_not_scored",
+    ),
+    "tuning that ignores diverged runs": (
+        "experiments/comparison.py",
+        "int(lost.sum())",
+        "0",
+        "tests/test_compare.py::test_compare_and_show_prefer_a_stable_setting_to_a_better_capped_one",
     ),
     "low_rank_tdprop with Adam's scaling": (IMPLICIT, "momentum, TDPROP", "momentum, ADAM", STORED),
 }

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import mrl
-from mrl.experiments.plan import make_plan
-from mrl.experiments.registry import find
+from mrl.experiments.experiment import find, make_plan
 
 
 @pytest.mark.parametrize("function", [mrl.simulate_bandit, mrl.simulate_mdp, mrl.evaluate_policy])

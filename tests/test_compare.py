@@ -9,9 +9,10 @@ import xarray as xr
 
 import mrl
 from mrl.actor_critic import rules
-from mrl.experiments import workers
+from mrl.experiments import running
 from mrl.experiments.sweeps import read_spec
-from mrl.experiments.tuning import Search
+from mrl.experiments.tuning import Outcome, Search
+from mrl.td.training import Evaluation
 
 SMALL = {"steps": 100, "runs": 400, "tuning_runs": 200}
 OLD = Path(__file__).with_name("format_1")
@@ -19,7 +20,7 @@ OLD = Path(__file__).with_name("format_1")
 
 def finish(search, loss, budget):
     while points := search.next_points(budget):
-        search.losses |= {point: loss(*point) for point in points}
+        search.outcomes |= {point: Outcome(np.atleast_1d(loss(*point))) for point in points}
     return search
 
 
@@ -28,22 +29,138 @@ def allows(name, value):
 
 
 def test_a_search_widens_its_grid_until_the_best_is_inside():
-    ladders = {"step_size": [0.1, 0.2], "momentum": [0.5, 0.9]}
-    search = Search(ladders, (0.1, 0.5), allows)
+    search = Search({"step_size": [0.1, 0.2], "momentum": [0.5, 0.9]}, allows)
     finish(search, lambda a, b: np.log(a / 6.4) ** 2 + np.log((1 - b) / 0.02) ** 2, budget=4)
     assert search.best == (6.4, 0.98) and search.edges() == []
 
 
 def test_a_loss_that_falls_for_ever_is_left_at_its_edge_and_says_so():
-    search = finish(Search({"step_size": [0.1, 0.2]}, (0.1,), allows), lambda a: a, budget=2)
+    search = finish(Search({"step_size": [0.1, 0.2]}, allows), lambda a: a, budget=2)
     assert search.edges() == ["step_size"]
 
 
 def test_a_small_budget_finds_the_bottom_of_a_large_grid():
-    ladders = {name: [float(value) for value in range(1, 10)] for name in "abc"}
-    search = Search(ladders, (5.0, 5.0, 5.0), lambda *_: True)
+    grid = {name: [float(value) for value in range(1, 10)] for name in "abc"}
+    search = Search(grid, lambda *_: True)
     finish(search, lambda a, b, c: (a - 2) ** 2 + (b - a) ** 2 + (c - 7) ** 2, budget=80)
-    assert search.best == (2, 2, 7) and len(search.losses) == 80
+    assert search.best == (2, 2, 7) and 80 <= len(search.outcomes) < 90
+
+
+def test_a_search_crosses_a_plateau_on_which_the_best_is_so_by_luck():
+    random = np.random.default_rng(0)
+
+    def loss(step_size):
+        return 100 * min(1, np.log(step_size / 2) ** 2) + random.normal(size=5)
+
+    searches = (Search({"step_size": [0.005, 0.01, 0.02]}, allows) for _ in range(20))
+    assert sum(1 < finish(search, loss, budget=3).best[0] < 4 for search in searches) >= 18
+
+
+def test_a_plateau_with_no_end_is_reported():
+    search = finish(Search({"step_size": [0.1, 0.2, 0.4]}, allows), lambda a: 1.0, budget=3)
+    assert search.edges() == ["step_size"]
+
+
+def risky(algorithm, seed, rate):
+    """The longer step scores better, even on average, but ruins half of the runs."""
+    return np.nan if rate > 1 and seed % 2 else rate
+
+
+def test_fewer_diverged_runs_always_win():
+    outcomes = {(0.1,): Outcome(np.array([5.0, 5.0])), (0.2,): Outcome(np.array([0.0, 6.0]), 1)}
+    assert Search({"step_size": [0.1, 0.2]}, allows, outcomes).best == (0.1,)
+    found = mrl.compare(risky, ["it"], rate=[0.5, 1.0, 2.0], tuning_runs=9, maximise=True)
+    assert found.result.rate == 1
+
+
+def test_compare_and_show_prefer_a_stable_setting_to_a_better_capped_one(tmp_path, monkeypatch):
+    def run(job, runs):
+        bold = job.trainer.method.step_size > 0.15
+        error = np.where(np.array(runs) % 3 == 0, np.inf, 0.1) if bold else np.full(len(runs), 0.9)
+        return {
+            "error": error[:, None],
+            "diverged": np.isinf(error),
+            "zero_error": 1 + 0 * error.clip(0, 1),
+        }
+
+    monkeypatch.setattr(Evaluation, "run", run)
+    setting = {"step_size": [0.1, 0.2], "momentum": 0.9, "steps": 1, "runs": 9}
+    assert (mrl.compare(mrl.evaluate_policy, ["momentum"], **setting).result.step_size < 0.15).all()
+    assert mrl.Comparison.of(mrl.evaluate_policy(**setting)).table.setting.item() == "step_size=0.1"
+
+
+def test_a_capped_score_never_looks_like_a_measurement():
+    contestants = {
+        "stable": {"algorithm": "momentum", "step_size": 0.1},
+        "wild": {"algorithm": "momentum", "step_size": 1000},
+        "stuck": {"algorithm": "momentum", "step_size": 1e-9},
+    }
+    found = mrl.compare(mrl.evaluate_policy, contestants, momentum=0.9, steps=200)
+    table, lines = found.table, str(found).splitlines()
+    assert table.diverged.tolist() == [0, 10, 0] and table.mean_error.idxmax() == "wild"
+    assert table.mean_error["wild"] == np.inf and np.isnan(table.mean_error_low["wild"])
+    stable, wild, stuck = lines[2:5]
+    assert "diverged" in wild and "[" not in wild
+    assert "≥" in stuck and "≥" not in stable
+
+
+def test_a_rows_printed_settings_reproduce_it():
+    contestants = {"plain": "momentum", "averaged": {"algorithm": "momentum", "averaging": 0.9}}
+    problem = {"steps": 200, "runs": 3}
+    found = mrl.compare(mrl.evaluate_policy, contestants, momentum=0.5, tuning_runs=2, **problem)
+    shared = str(found).partition("otherwise, ")[2].partition(". ")[0].rstrip(".")
+    for row in found.table.itertuples():
+        setting = eval(f"dict({shared}) | dict({row.setting})")
+        again = mrl.evaluate_policy(algorithm="momentum", **problem, **setting)
+        assert mrl.td.scores.mean_error(again).mean() == pytest.approx(row.mean_error)
+
+
+def agent(algorithm, seed, rate, decay=0.9, layers=2):
+    np.random.seed(seed)  # as a PyTorch program would
+    best = {"slow": 0.001, "quick": 0.064}[algorithm]
+    return (
+        np.random.normal() - np.log(rate / best) ** 2 - (decay - 0.9) ** 2 + (algorithm == "quick")
+    )
+
+
+@pytest.mark.parametrize("maximise", [True, False])
+def test_a_function_of_ones_own_is_tuned_and_paired(maximise, tmp_path):
+    def signed(algorithm, seed, rate, decay):
+        return agent(algorithm, seed, rate, decay) * (1 if maximise else -1)
+
+    options = {"rate": [0.004, 0.008], "decay": [0.8, 0.9], "maximise": maximise}
+    found = mrl.compare(signed, ["slow", "quick"], out=tmp_path / "c.nc", **options)
+    assert found.result.rate.values.tolist() == [0.001, 0.064]
+    gap = found.table.loc["quick", ["difference_low", "difference_high"]]
+    np.testing.assert_allclose(gap.astype(float), 1 if maximise else -1)  # the luck cancels
+    assert str(mrl.Comparison.of(mrl.load(tmp_path / "c.nc"))) == str(found)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "cause"),
+    [
+        (agent, {"rate": 0.1}, "maximise=True"),
+        (agent, {"maximise": True}, "needs a value, or a list, for rate"),
+        (agent, {"maximise": True, "rates": 0.1}, "Did you mean 'rate'"),
+        (lambda algorithm: 0, {"maximise": True}, "a seed by name"),
+        (lambda algorithm, seed: [1, 2], {"maximise": True}, "one number"),
+    ],
+)
+def test_a_function_that_cannot_be_compared_is_told_why(function, arguments, cause):
+    with pytest.raises(mrl.InputError, match=cause):
+        mrl.compare(function, ["slow"], **arguments)
+
+
+@pytest.mark.parametrize("own", [{"arms": 2}, {"noise": 0}, {"seed": 1}, {"steps": 10}])
+def test_a_contestant_cannot_bring_its_own_problem(own):
+    with pytest.raises(mrl.InputError, match="same for every contestant"):
+        mrl.compare(mrl.simulate_bandit, {"momentum": "momentum", "mood": own})
+
+
+def test_show_maximises_a_value_of_which_only_the_mean_is_kept(tmp_path):
+    spec = {"experiment": "simulate_mdp", "step_size": [1e-6, 0.1], "steps": 300, "runs": 20}
+    result = mrl.sweep(spec | {"only_means": ["value"]}, tmp_path / "s.nc")
+    assert mrl.Comparison.of(result).table.value.item() == result.value.max() > result.value.min()
 
 
 def tenfold(rates, trace, delta, past):
@@ -65,22 +182,21 @@ def test_a_rule_that_is_only_a_bigger_step_gains_nothing():
 
 def test_tuning_never_meets_the_runs_that_are_reported(computed):
     mrl.compare(mrl.simulate_bandit, ["mood"], seed=7, **SMALL)
-    seen = {(s["runs"], s["seed"]) for piece in computed for s in piece.settings.values()}
-    assert {seed == 7 for runs, seed in seen if runs == 200} == {False}
-    assert (400, 7) in seen
+    seeds = [job.problem.seed for piece in computed for job in piece.jobs.values()]
+    assert seeds.count(7) == 2 and len(seeds) > 20  # the two blocks of the chosen setting
 
 
 def test_an_interrupted_comparison_does_only_what_is_missing(tmp_path, monkeypatch, computed):
     whole = mrl.compare(mrl.simulate_bandit, ["mood"], **SMALL).result
-    needed, compute = len(computed), workers.compute
+    needed, compute = len(computed), running.compute
 
     def until_the_fresh_runs(piece):
-        if piece.settings[0]["runs"] == 400:
+        if piece.jobs[0].problem.seed == 0:
             raise KeyboardInterrupt
         return compute(piece)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(workers, "compute", until_the_fresh_runs)
+        patch.setattr(running, "compute", until_the_fresh_runs)
         mrl.compare(mrl.simulate_bandit, ["mood"], out=tmp_path / "c.nc", **SMALL)
     resumed = mrl.compare(mrl.simulate_bandit, ["mood"], out=tmp_path / "c.nc", **SMALL)
     assert len(computed) == 2 * needed

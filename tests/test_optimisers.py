@@ -10,13 +10,12 @@ import mrl
 from mrl import td
 from mrl.book.files import CHAPTERS
 from mrl.experiments.objects import call_with
-from mrl.td.optimisers import taylor
-from mrl.td.optimisers.implicit import LowRank
-from mrl.td.optimisers.recursion import corrected
-from mrl.td.optimisers.samples import flat
-from mrl.td.optimisers.scaling import ADAM, TDPROP
-from mrl.td.optimisers.table import OPTIMISERS
-from mrl.td.settings import USUAL_MOMENTUM, own_defaults
+from mrl.optim import taylor
+from mrl.optim.implicit import LowRank
+from mrl.optim.recursion import ADAM, TDPROP, corrected
+from mrl.optim.samples import flat
+from mrl.td.learning import own_defaults
+from mrl.td.optimisers import OPTIMISERS
 from tests.reference.linear_td import SIZE, batches, follow, gradient, jacobian
 
 pytestmark = pytest.mark.usefixtures("double_precision")
@@ -256,5 +255,5 @@ def test_the_manual_lists_every_optimiser_with_its_defaults():
     page = (CHAPTERS / "methods.md").read_text(encoding="utf-8")
     for name in OPTIMISERS:
         own = own_defaults(OPTIMISERS.resolve("algorithm", name))
-        momentum = own["momentum"] or USUAL_MOMENTUM if "momentum" in own else ""
+        momentum = own.get("momentum", "")
         assert f"| `{name}` | {own['step_size']:g} | {momentum} |" in page

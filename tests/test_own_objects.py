@@ -1,12 +1,16 @@
 """A reader's own rule, optimiser, network or task, from Python and from a sweep file."""
 
+import os
 import runpy
 import subprocess
 import sys
+import types
+from functools import partial
 
 import equinox
 import flax.linen
 import gymnasium
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -18,9 +22,9 @@ import mrl
 from mrl import td
 from mrl.actor_critic import rules
 from mrl.book.files import CHAPTERS
-from mrl.experiments.fingerprints import fingerprint
 
 BANDIT, TD = {"runs": 20, "steps": 50}, {"runs": 2, "steps": 200}
+LINEAR = {"network": "linear", "runs": 1, "steps": 20}
 SIGN = 1
 
 
@@ -36,34 +40,85 @@ def test_a_rule_of_ones_own_equals_ours_until_it_is_edited(simulate, monkeypatch
     monkeypatch.setitem(globals(), "SIGN", -1)
     flipped = simulate(algorithm=signed_mood, **BANDIT).total_regret
     assert not np.allclose(flipped, ours, rtol=1e-3)
-    monkeypatch.setitem(rules.RULES, "mood", signed_mood)
-    np.testing.assert_array_equal(simulate(algorithm="mood", **BANDIT).total_regret, flipped)
 
 
-def test_an_edit_deep_inside_mrl_is_seen_and_changes_the_stamp(monkeypatch):
-    before = mrl.simulate_bandit(**BANDIT)
-    monkeypatch.setattr(rules.td_error, "__code__", (lambda r, v, n=0, d=1: r + v).__code__)
-    after = mrl.simulate_bandit(**BANDIT)
-    assert after.code != before.code
-    assert not np.allclose(after.total_regret, before.total_regret)
+def through_a_module(monkeypatch):
+    config = types.ModuleType("config")
+    config.GAIN = 1
+    return partial(lambda module: module.GAIN, config), lambda: setattr(config, "GAIN", 5)
 
 
-def test_a_fingerprint_follows_code_and_data_but_not_comments():
-    def of(source):
-        exec(source, space := {"np": np})
-        return fingerprint(space["f"])
+def through_the_environment(monkeypatch):
+    monkeypatch.setenv("MRL_GAIN", "1")
+    return lambda: float(os.environ["MRL_GAIN"]), lambda: monkeypatch.setenv("MRL_GAIN", "5")
 
-    source = (
-        "class A:\n  k = 2\n  def g(self): return self.k\nw = np.ones(3)\nf = lambda: A().g() * w"
+
+def through_an_attribute(monkeypatch):
+    def read():
+        return read._gain
+
+    read._gain = np.ones(())
+    return read, lambda: read._gain.fill(5)
+
+
+def with_a_rule(gain):
+    def rule(rates, trace, delta, past):
+        return gain() * rates.step_size * trace * delta
+
+    return {"experiment": "simulate_bandit", "algorithm": rule} | BANDIT
+
+
+def with_an_optimiser(gain):
+    return {"experiment": "evaluate_policy", "algorithm": lambda: optax.sgd(0.01 * gain())} | LINEAR
+
+
+def with_a_network(gain):
+    network = td.Network(lambda key, state: jnp.zeros(()), lambda w, state: gain() * w / 5)
+    return {"experiment": "evaluate_policy"} | LINEAR | {"network": network}
+
+
+def with_a_task(gain):
+    def draw(random, count, n_step):
+        states = random.normal(size=(count, 2))
+        return td.Batch(states, gain() * states[:, 0], np.zeros(count), states)
+
+    task = td.Task(lambda random: (np.eye(2), np.ones(2)), 0, draw=draw)
+    return {"experiment": "evaluate_policy", "task": task} | LINEAR
+
+
+@pytest.mark.parametrize(
+    ("route", "use"),
+    [
+        (through_a_module, with_a_rule),
+        (through_the_environment, with_a_rule),
+        (through_an_attribute, with_a_rule),
+        (through_a_module, with_an_optimiser),
+        (through_an_attribute, with_a_network),
+        (through_the_environment, with_a_task),
+    ],
+)
+def test_an_edit_is_seen_however_it_reaches_an_object(route, use, tmp_path, monkeypatch, computed):
+    gain, edit = route(monkeypatch)
+    spec, out = use(gain), tmp_path / "s.nc"
+    before = mrl.sweep(spec, out)
+    computed.clear()
+    assert mrl.sweep(spec, out).equals(before) and not computed
+    edit()
+    with pytest.raises(mrl.InputError, match="other code"):
+        mrl.sweep(spec, out)
+    after, new = (
+        mrl.sweep(spec, out, overwrite=True),
+        mrl.sweep(use(lambda: 5), tmp_path / "new.nc"),
     )
-    assert of(source) == of("# a comment\n\n" + source)
-    edits = [("k = 2", "k = 3"), ("self.k", "-self.k"), ("ones", "zeros"), ("* w", "+ w")]
-    assert len({of(source), *(of(source.replace(*edit)) for edit in edits)}) == 5
+    assert not after.equals(before)
+    xr.testing.assert_allclose(after, new)
 
 
-def test_a_method_is_known_by_its_object_too():
-    narrow, wide, again = (fingerprint(flax.linen.Dense(size).apply) for size in (1, 3, 1))
-    assert narrow == again != wide
+def test_an_unedited_object_is_not_compiled_again(caplog):
+    mrl.simulate_bandit(signed_mood, **BANDIT)
+    with jax.log_compiles():
+        mrl.simulate_bandit(signed_mood, **BANDIT)
+    assert "Finished XLA compilation" not in caplog.text and "Finished tracing" in caplog.text
 
 
 def test_any_form_of_optimiser_equals_the_same_by_name():
@@ -76,7 +131,7 @@ def test_any_form_of_optimiser_equals_the_same_by_name():
     errors = mrl.evaluate_policy(algorithm=forms, step_size=0.1, **TD).error
     assert errors.algorithm.values.tolist() == list(forms)
     np.testing.assert_allclose(errors, errors[[0] * 4], rtol=1e-3)
-    goals = mrl.learn_control(forms, step_size=0.1, steps=500, runs=1).goals
+    goals = mrl.learn_control(forms, step_size=0.1, momentum=0.9, steps=500, runs=1).goals
     np.testing.assert_allclose(goals, goals[[0] * 4], atol=1)
 
 
@@ -126,38 +181,6 @@ def test_a_wrong_shape_or_signature_is_told_what_was_expected(function, argument
         function(**arguments)
 
 
-class Corridor(gymnasium.Env):
-    """Every step pays 1, and ends the episode with a given chance."""
-
-    observation_space, action_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(2)
-
-    def __init__(self, hazard):
-        self.hazard = hazard
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        return 0, {}
-
-    def step(self, action):
-        return 1, 1.0, bool(self.np_random.random() < self.hazard), False, {}
-
-
-@pytest.mark.parametrize("hazard", [0, 0.2])
-def test_termination_ends_a_return_and_truncation_does_not(hazard):
-    def make():
-        return gymnasium.wrappers.TimeLimit(Corridor(hazard), 3)
-
-    task = td.gymnasium_task(
-        make, lambda seen: 0, 0.8, buffer_size=3000, test_states=40, rollouts=50
-    )
-    true = 1 / (1 - 0.8 * (1 - hazard))
-    _, values = task.test(np.random.default_rng(0))
-    assert values.mean() == pytest.approx(true, rel=0.03 if hazard else 1e-3)
-    assert values.std() < 0.1 * true
-    result = mrl.evaluate_policy(task, network="linear", steps=1500, runs=1, decay=1)
-    assert result.error[0, -1] < 0.01 * result.zero_error[0]
-
-
 SWEEP = """
 compare: evaluate_policy
 algorithm: [adam, "mine.py:optimiser"]
@@ -203,7 +226,7 @@ def test_a_sweep_file_names_objects_and_an_edit_is_never_answered_from_old_work(
     xr.testing.assert_equal(remote.error, mrl.sweep(tmp_path / "s.yaml", tmp_path / "b.nc").error)
 
 
-@pytest.mark.parametrize("name", ["own_rule", "own_optimiser", "own_task"])
+@pytest.mark.parametrize("name", ["own_rule", "own_optimiser", "own_task", "own_experiment"])
 def test_the_manuals_examples_run_and_learn(name):
     table = runpy.run_path(str(CHAPTERS / "included" / f"{name}.py"))["found"].table
     assert (table.diverged == 0).all()

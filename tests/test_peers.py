@@ -8,7 +8,7 @@ import pytest
 
 from mrl import td
 from mrl.experiments.quantities import InputError
-from mrl.td.optimisers.peers import intentional, max_scaled, obgd
+from mrl.td.peers import intentional, max_scaled, obgd
 
 SIZE, DISCOUNT, FLOOR = 5, 0.9, 1e-8
 START = np.linspace(-0.5, 0.7, SIZE)

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 import mrl
-from mrl.experiments.plan import make_plan
-from mrl.td import experiments, feed, scores
+from mrl.experiments import compiling
+from mrl.experiments.experiment import find, make_plan
+from mrl.td import prediction, scores
 from mrl.td.inputs import Scale
 
 
@@ -63,11 +64,11 @@ def test_a_running_scale_is_the_mean_and_variance_of_what_was_seen():
 
 @pytest.mark.parametrize("capacity", [None, 6])
 def test_replay_draws_only_on_the_transitions_seen_so_far(capacity):
-    given = {"batch_size": 2, "steps": 100, "replay": 3, "replay_capacity": capacity}
-    (setting,) = make_plan(experiments.POLICY_EVALUATION, given).settings
-    new = next(feed.chunks(setting | {"replay": 0}, 0)).batch.state
+    given = {"batch_size": 2, "steps": 100, "replay_capacity": capacity}
+    replaying, plain = make_plan(find("evaluate_policy"), given | {"replay": [3, 0]}).jobs
+    new = next(plain.feed.chunks(0)).batch.state
     met_at = {state.tobytes(): step for step, pair in enumerate(new) for state in pair}
-    replayed = next(feed.chunks(setting, 0)).batch.state[:300]
+    replayed = next(replaying.feed.chunks(0)).batch.state[:300]
     ages = [u // 3 - met_at[state.tobytes()] for u, batch in enumerate(replayed) for state in batch]
     assert min(ages) == 0 and max(ages) == (2 if capacity else pytest.approx(97, abs=3))
 
@@ -98,6 +99,7 @@ def test_changing_a_number_compiles_nothing(caplog):
         )
 
     jax.clear_caches()
+    compiling._slot.cache_clear()
     jax.config.update("jax_log_compiles", True)
     try:
         run(0.5)
@@ -115,11 +117,6 @@ def test_staleness_grows_with_the_lag():
     assert 1 - result.taylor_cosine.sel(lag=5) < 1 - result.stale_cosine.sel(lag=5)
 
 
-def test_sarsa_learns_to_reach_the_goal():
-    goals = mrl.learn_control(step_size=0.03, runs=2).goals
-    assert (goals.sel(step=20_000) - goals.sel(step=18_000) >= 10).all()
-
-
 def test_a_short_real_game_of_pacman_is_learnt_from():
     result = mrl.evaluate_atari(
         ["adam", "diagonal_adam"], width=4, n_step=5, steps=200, runs=1, buffer_size=1500
@@ -128,6 +125,6 @@ def test_a_short_real_game_of_pacman_is_learnt_from():
 
 
 def test_without_the_extra_atari_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(experiments, "find_spec", lambda name: None)
+    monkeypatch.setattr(prediction, "find_spec", lambda name: None)
     with pytest.raises(mrl.InputError, match=r"\[atari\]"):
-        mrl.evaluate_atari()
+        mrl.evaluate_atari(buffer_size=123)

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from data import probes
+from data import remake as remaking
 from mrl.actor_critic import rules
-from mrl.book import probes, remaking
 from mrl.book.files import DATA
+from mrl.experiments.tuning import Search
 
 SPECS = remaking.sweep_files()
 MADE = [spec for spec in SPECS if spec.with_suffix(".nc").exists()]
@@ -44,6 +46,18 @@ def test_only_a_change_in_what_a_result_uses_makes_it_out_of_date(tmp_path, monk
     assert "'algorithm': 'momentum'" in remaking.why_out_of_date(spec)
     spec.write_text(spec.read_text().replace("runs: 3", "runs: 4"))
     assert "sweep file has changed" in remaking.why_out_of_date(spec)
+
+
+@pytest.mark.parametrize("part", ["_across_plateaus", "_refine", "_widen"])
+def test_a_change_to_the_tuner_makes_tuned_results_out_of_date(part, tmp_path, monkeypatch):
+    spec = tmp_path / "s.yaml"
+    spec.write_text(
+        "compare: simulate_bandit\nalgorithm: [mood]\nruns: 3\nsteps: 5\ntuning_runs: 2"
+    )
+    remaking.remake(spec)
+    monkeypatch.setattr(probes, "_numbers", probes._numbers.__wrapped__)
+    monkeypatch.setattr(Search, part, lambda *_: [] if part == "_across_plateaus" else None)
+    assert "compare" in remaking.why_out_of_date(spec)
 
 
 def test_the_probes_tell_every_stored_algorithm_from_every_other():

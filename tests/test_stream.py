@@ -13,8 +13,8 @@ import pytest
 import mrl
 from mrl import td
 from mrl.book.files import CHAPTERS
+from mrl.optim import stream
 from mrl.td import linear
-from mrl.td.optimisers import stream
 
 SIZE, DISCOUNT = 5, 0.9
 
@@ -80,24 +80,34 @@ def test_it_goes_on_learning_under_a_clip_and_when_the_batches_change_size():
 def test_no_curvature_makes_a_step_longer_than_the_past_alone_allows(seed):
     random, shortened = np.random.default_rng(seed), 0
     for scale in np.geomspace(0.01, 100, 20):
-        mean, gain = random.normal(size=SIZE), random.uniform(0.1, 10, SIZE)
-        sketch, a, d = random.normal(size=(3, 3, SIZE))
-        past = np.diag(1 / gain) + sketch.T @ sketch
-        step = np.array(stream.solve(mean, gain, sketch, a, scale * d)[0])
-        assert step @ past @ step <= mean @ np.linalg.solve(past, mean) * (1 + 1e-9)
-        plain = -np.linalg.solve(past + scale * a.T @ d, mean)
-        assert np.allclose(step, plain) == (a @ plain @ (d @ plain) >= 0)
+        g, gain = random.normal(size=SIZE), random.uniform(0.1, 10)
+        sketch, e, d = random.normal(size=(3, 3, SIZE))
+        past = np.eye(SIZE) / gain + sketch.T @ sketch
+        step = np.array(stream.implicit_step(np.eye(SIZE), g, gain, sketch, e, scale * d))
+        assert step @ past @ step <= g @ np.linalg.solve(past, g) * (1 + 1e-9)
+        plain = -np.linalg.solve(past + scale * e.T @ d, g)
+        assert np.allclose(step, plain) == (e @ plain @ (d @ plain) >= 0)
         shortened += not np.allclose(step, plain)
     assert 0 < shortened < 20
 
 
 @pytest.mark.usefixtures("double_precision")
 def test_the_sketch_never_overstates_a_curvature():
-    rows, metric = np.random.default_rng(0).normal(size=(7, SIZE)), np.arange(1.0, SIZE + 1)
-    sketch = np.array(stream.compressed(rows, metric, 3))
+    rows = np.random.default_rng(0).normal(size=(7, SIZE))
+    sketch = np.array(stream.leading(np.eye(7), rows @ rows.T, 3)) @ rows
     assert np.linalg.eigvalsh(rows.T @ rows - sketch.T @ sketch).min() > -1e-9
-    kept, all_of_them = (np.linalg.svd(r * metric**0.5)[1] for r in (sketch, rows))
-    np.testing.assert_allclose(kept, all_of_them[:3])
+    np.testing.assert_allclose(np.linalg.svd(sketch)[1], np.linalg.svd(rows)[1][:3])
+
+
+@pytest.mark.usefixtures("double_precision")
+def test_a_target_off_the_path_enters_only_through_its_value():
+    state, reward, discount, next_state = transitions = episodes(16, 11)
+    elsewhere = 50 * np.random.default_rng(1).normal(size=next_state.shape)  # a greedy action's
+    same_errors = reward + discount * (next_state - elsewhere).sum(axis=1)
+    moved = td.Batch(state, same_errors, discount, elsewhere)
+    np.testing.assert_allclose(
+        *(follow(td.low_rank_stream(), each) for each in (transitions, moved))
+    )
 
 
 @pytest.mark.usefixtures("double_precision")

@@ -11,8 +11,7 @@ import xarray as xr
 from filelock import FileLock
 
 import mrl
-from mrl.actor_critic import rules
-from mrl.experiments import workers
+from mrl.experiments import running, storage
 
 SMALL = {
     "experiment": "simulate_bandit",
@@ -26,6 +25,10 @@ LONG = {"experiment": "evaluate_policy", "step_size": [0.05, 0.1], "steps": 2000
 @pytest.fixture(scope="module")
 def unbroken():
     return mrl.evaluate_policy(step_size=[0.05, 0.1], steps=2000, runs=150)
+
+
+def assert_same(stored, returned):
+    xr.testing.assert_identical(stored, returned.assign_attrs(code=stored.code))
 
 
 def wait_for_pieces(folder, count):
@@ -53,7 +56,7 @@ def test_a_sweep_file_gives_the_functions_result(command, tmp_path):
     (tmp_path / "s.yaml").write_text(text, encoding="utf-8-sig")
     assert "100%" in command("sweep", "s.yaml", "--out", "new folder/s.nc")
     with xr.open_dataset(tmp_path / "new folder/s.nc") as result:
-        xr.testing.assert_identical(result, mrl.simulate_bandit(step_size=[0.001, 0.1], runs=10))
+        assert_same(result, mrl.simulate_bandit(step_size=[0.001, 0.1], runs=10))
         assert result.attrs["format_version"] == 2
     assert [path.name for path in (tmp_path / "new folder").iterdir()] == ["s.nc"]
 
@@ -104,12 +107,12 @@ def test_an_interrupted_sweep_does_only_what_is_missing(
     with subprocess.Popen(
         [executable, "sweep", "s.yaml", "--out", "s.nc"],
         cwd=tmp_path,
-    ) as running:
+    ) as process:
         wait_for_pieces(tmp_path, 3)
-        running.send_signal(how)
+        process.send_signal(how)
     saved = len(list(tmp_path.glob("*.pieces/*/*.npz")))
     assert not (tmp_path / "s.nc").exists()
-    xr.testing.assert_identical(mrl.sweep(tmp_path / "s.yaml", tmp_path / "s.nc"), unbroken)
+    assert_same(mrl.sweep(tmp_path / "s.yaml", tmp_path / "s.nc"), unbroken)
     assert len(computed) == 30 - saved
 
 
@@ -119,7 +122,7 @@ def test_a_full_disk_loses_no_finished_piece(tmp_path, monkeypatch, after):
     assert len(list(tmp_path.glob("*.pieces/*/*"))) == after
     assert not (tmp_path / "s.nc").exists()
     expected = mrl.simulate_bandit(["momentum", "mood"], runs=1500, steps=20)
-    xr.testing.assert_identical(mrl.sweep(SMALL, tmp_path / "s.nc"), expected)
+    assert_same(mrl.sweep(SMALL, tmp_path / "s.nc"), expected)
 
 
 @pytest.mark.parametrize("other", ["settings", "code"])
@@ -129,7 +132,7 @@ def test_pieces_and_results_of_other_work_are_left_alone(tmp_path, monkeypatch, 
     before = (tmp_path / "kept.nc").read_bytes()
     spec = SMALL | {"seed": 1} if other == "settings" else SMALL
     if other == "code":
-        monkeypatch.setitem(rules.RULES, "mood", rules.lagged_mood)
+        monkeypatch.setattr(storage, "SOURCE_AS_LOADED", b"an edited mrl")
     computed.clear()
     mrl.sweep(spec, tmp_path / "s.nc")
     assert len(computed) == 6
@@ -150,6 +153,14 @@ def test_a_finished_sweep_is_not_repeated_and_a_running_one_is_not_joined(tmp_pa
         mrl.sweep(SMALL, tmp_path / "t.nc")
 
 
+def test_overwrite_uses_neither_the_file_nor_pieces_from_before(tmp_path, monkeypatch, computed):
+    fill_the_disk(monkeypatch, SMALL, tmp_path / "s.nc", 6)
+    for _ in range(2):
+        computed.clear()
+        mrl.sweep(SMALL, tmp_path / "s.nc", overwrite=True)
+        assert len(computed) == 6
+
+
 def test_no_file_of_the_users_is_lost(tmp_path):
     (tmp_path / "s.nc.lock").write_text("mine")
     (tmp_path / "target.nc").write_text("old")
@@ -162,8 +173,8 @@ def test_no_file_of_the_users_is_lost(tmp_path):
 
 
 def test_a_file_that_appears_during_a_sweep_is_not_replaced(tmp_path, monkeypatch):
-    out, compute = tmp_path / "s.nc", workers.compute
-    monkeypatch.setattr(workers, "compute", lambda p: out.write_text("mine") and compute(p))
+    out, compute = tmp_path / "s.nc", running.compute
+    monkeypatch.setattr(running, "compute", lambda p: out.write_text("mine") and compute(p))
     with pytest.raises(mrl.InputError, match="something else"):
         mrl.sweep(SMALL, out)
     assert out.read_text() == "mine"
@@ -176,4 +187,4 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(tmp_path, unbroken
         wait_for_pieces(tmp_path, 3)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert not sweep.done()
-        xr.testing.assert_identical(sweep.result(timeout=180), unbroken)
+        assert_same(sweep.result(timeout=180), unbroken)

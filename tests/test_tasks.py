@@ -3,14 +3,11 @@ import jax
 import numpy as np
 import pytest
 
-from mrl.experiments.plan import make_plan
-from mrl.td import feed, networks
-from mrl.td.experiments import POLICY_EVALUATION
-from mrl.td.tasks import dynamics
+from mrl.experiments.experiment import find, make_plan
+from mrl.td import networks
+from mrl.td.tasks import TASKS, dynamics
 from mrl.td.tasks.classic import episodes, rollout_values
-from mrl.td.tasks.experience import Experience
-from mrl.td.tasks.table import TASKS
-from mrl.td.tasks.task import Episode
+from mrl.td.tasks.task import Episode, Experience
 
 PROBLEMS = {
     "MountainCar-v0": dynamics.MOUNTAIN_CAR,
@@ -85,8 +82,8 @@ def test_true_values_satisfy_the_bellman_equation_of_the_batches(n_step):
 
 @pytest.mark.parametrize("task", ["mountain_car", "acrobot", "cartpole"])
 def test_online_batches_follow_one_another(task):
-    (setting,) = make_plan(POLICY_EVALUATION, {"task": task, "online": True, "steps": 100}).settings
-    batch, truncated = next(feed.fresh(setting, 0, 1500))
+    (job,) = make_plan(find("evaluate_policy"), {"task": task, "online": True, "steps": 100}).jobs
+    batch, truncated = next(job.feed.fresh(0, 1500))
     going = ~truncated[:-1]
     assert (batch.discount[~truncated] > 0).all()
     assert not going.all()

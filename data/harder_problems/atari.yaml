@@ -3,6 +3,7 @@
 # paper's claim is its own pair: the correction over Adam as published, at 11.9 / 12.9. The stricter
 # test asks the same of the correction over Adam at the same setting.
 experiment: evaluate_atari
+step_size: 3e-4 # no case uses it
 n_step: 1
 steps: 500000
 buffer_size: 100000

@@ -1,12 +1,12 @@
-"""Tasks for the streaming comparison.
+"""The tasks and the network of the streaming comparison, as a practitioner would prepare them.
 
 Pendulum was chosen before the method was designed, and no part of the design was tried on it.
 """
 
+import jax.numpy as jnp
 import numpy as np
 
 from mrl import td
-from mrl.td.tasks.table import TASKS
 
 
 def swing(observation):
@@ -14,24 +14,33 @@ def swing(observation):
     return [2.0 * np.sign(observation[2])]
 
 
-pendulum = td.gymnasium_task("Pendulum-v1", swing, discount=0.9)
-
-
-def scaled(task, factor):
-    """The same task with every reward multiplied by the factor."""
+def rescaled(task, unit):
+    """The same task, with its rewards and values in this unit."""
 
     def test(random):
         states, values = task.test(random)
-        return states, factor * values
+        return states, values / unit
 
     def episodes(random):
         for states, rewards, terminal in task.episodes(random):
-            yield states, factor * rewards, terminal
+            yield states, rewards / unit, terminal
 
     return td.Task(test, task.discount, episodes)
 
 
-car, pole = TASKS["mountain_car_online"], TASKS["cartpole"]
-mountain_car_small, mountain_car_large = scaled(car, 0.01), scaled(car, 100)
-cartpole_small, cartpole_large = scaled(pole, 0.01), scaled(pole, 100)
-pendulum_small, pendulum_large = scaled(pendulum, 0.01), scaled(pendulum, 100)
+def zero_start(width):
+    """Layer normalisation, and a last layer that starts at zero."""
+    network = td.networks.layer_norm(width)
+
+    def init(key, state):
+        *hidden, last = network.init(key, state)
+        return [*hidden, tuple(map(jnp.zeros_like, last))]
+
+    return network._replace(init=init)
+
+
+# Each unit is the root mean square of the task's true values, to two figures.
+mountain_car = rescaled(td.tasks.TASKS["mountain_car_online"], 1.5)
+cartpole = rescaled(td.tasks.TASKS["cartpole"], 8.4)
+acrobot = rescaled(td.tasks.TASKS["acrobot"], 3.7)
+pendulum = rescaled(td.gymnasium_task("Pendulum-v1", swing, discount=0.9), 83)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from mrl.actor_critic.rules import Actor, Array, Rates, Refreshed, Rule, learn
-from mrl.experiments.objects import Named
+from mrl.experiments.objects import Named, first_line
 from mrl.experiments.quantities import InputError
 
 EXPECTED = (
@@ -48,8 +48,14 @@ def actor_step(
     return Agent(actor, responses, policy, actor.update)
 
 
+def rates_for(rule: Named, rates: Rates) -> Rates:
+    """The same rates, with zero for those on which this rule's update cannot depend."""
+    unread = {"step_size", "momentum", "trace_decay"} - _rates_read(rule)
+    return rates._replace(**dict.fromkeys(unread, 0))
+
+
 @lru_cache(maxsize=256)
-def reads(named: Named) -> frozenset[str]:
+def _rates_read(named: Named) -> frozenset[str]:
     """Check a rule, and find the rates on which its update can depend."""
     rule = named.value.rule if isinstance(named.value, Refreshed) else named.value
     table, by_run, number = (jax.ShapeDtypeStruct(s, "float32") for s in ((2, 3, 5), (5,), ()))
@@ -57,8 +63,7 @@ def reads(named: Named) -> frozenset[str]:
     try:
         traced, update = jax.make_jaxpr(lambda *given: rule(*given), return_shape=True)(*arguments)
     except Exception as error:
-        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-        raise InputError(f"{EXPECTED} {named.name} stopped with {cause}") from error
+        raise InputError(f"{EXPECTED} {named.name} stopped with {first_line(error)}") from error
     if getattr(update, "shape", None) != table.shape:
         found = f"shape {update.shape}" if hasattr(update, "shape") else type(update).__name__
         raise InputError(f"{EXPECTED} For a trace of {table.shape}, {named.name} gave {found}.")

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
-from mrl.experiments.quantities import Fraction, Spread, plain
+from mrl.experiments.quantities import Fraction, Spread, to_python
 
-Table = tuple[tuple[float, ...], ...]
+Matrix = tuple[tuple[float, ...], ...]
 
 
 class MDP(BaseModel):
@@ -23,6 +23,7 @@ class MDP(BaseModel):
         features: ``[state][feature]`` inputs of a linear softmax policy; by default, a table.
 
     Example:
+        >>> from mrl import MDP
         >>> MDP(transitions=[[[1, 0], [0, 1]], [[0, 1], [0, 1]]], rewards=[[0, 1], [0, 0]],
         ...     terminal=[1], discount=0.5).action_values().round(6).tolist()
         [[0.5, 1.0], [0.0, 0.0]]
@@ -30,18 +31,18 @@ class MDP(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    transitions: tuple[Table, ...]
-    rewards: Table
+    transitions: tuple[Matrix, ...]
+    rewards: Matrix
     start: tuple[float, ...] | None = None
     terminal: tuple[int, ...] = ()
     discount: Fraction = 0.95
     noise: Spread = 0.0
-    features: Table | None = None
+    features: Matrix | None = None
 
     @field_validator("*", mode="before")
     @classmethod
     def _from_arrays(cls, value: Any) -> Any:
-        return plain(value)
+        return to_python(value)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mrl.actor_critic import ideal
-from mrl.experiments.objects import Kind
+from mrl.experiments.objects import Catalogue
 
 Array = Any
 
@@ -77,7 +77,7 @@ class Refreshed:
     refresh: ideal.Refresh
 
 
-RULES = Kind()
+RULES = Catalogue()
 RULES.add("actor_critic", actor_critic, "actor-critic", "#009E73")
 RULES.add("momentum", momentum, "momentum", "#E69F00")
 RULES.add("mood", mood, "mood", "#7B3294")

@@ -1,6 +1,7 @@
 """The compiled loop of TD(lambda) actor-critic, on any finite MDP, for one block of runs."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from math import ceil
 from time import perf_counter
@@ -13,11 +14,9 @@ import numpy as np
 from mrl.actor_critic.agents import actor_step, new_agent
 from mrl.actor_critic.policy import one_hot, sample, score, softmax
 from mrl.actor_critic.rules import Actor, Array, Rates, Refreshed, td_error
-from mrl.actor_critic.worlds import Bandit, Chance, World, bandit_world, mdp_world
-from mrl.experiments.compiling import compile_once
-from mrl.experiments.limits import bytes_in, bytes_to_run
+from mrl.actor_critic.worlds import Bandit, Chance, Episodes, World
+from mrl.experiments.compiling import Program, program
 from mrl.experiments.objects import Named
-from mrl.experiments.registry import Setting
 
 
 class Moment(NamedTuple):
@@ -34,14 +33,15 @@ def _regret(moment: Moment) -> Array:
     return moment.regret
 
 
-class Program(NamedTuple):
-    """What shapes the compiled loop, beside the shapes of its arrays."""
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Design:
+    """The choices that shape the compiled loop."""
 
-    algorithm: Named
-    running_mean: bool
-    reset: str | None
-    observe: Callable[[Moment], Any]
-    code: str
+    rule: Named
+    running_mean: bool = False
+    reset: str | None = None
+    observe: Callable[[Moment], Any] = _regret
 
 
 def _pick(table: Array, index: Array) -> Array:
@@ -52,10 +52,10 @@ def _pick(table: Array, index: Array) -> Array:
     return jnp.take_along_axis(table, index, axis=0, mode="promise_in_bounds")[0]
 
 
-def simulate(program: Program, rates: Rates, world: World, chance: Chance) -> tuple[Array, Any]:
+def simulate(design: Design, rates: Rates, world: World, chance: Chance) -> tuple[Array, Any]:
     """The final preferences, and what the observer took from each step."""
     phases, states, actions, runs = world.rewards.shape
-    rule = program.algorithm.value
+    rule = design.rule.value
 
     def step(carry: Any, luck: Chance) -> tuple[Any, Any]:
         agent, values, state, ended, time = carry
@@ -76,14 +76,14 @@ def simulate(program: Program, rates: Rates, world: World, chance: Chance) -> tu
             next_value = jnp.where(ended, 0, _pick(values, next_state))
 
         critic_rate = rates.critic_rate
-        if program.running_mean:
+        if design.running_mean:
             values, critic_rate = jnp.where(time == 0, reward, values), 1 / jnp.float32(time + 1)
         delta = td_error(reward, _pick(values, state), next_value, rates.discount)
         values += critic_rate * delta * one_hot(state, states)
         taken = features * score(policy, action)
         agent = actor_step(rule, rates, agent, policy[None], taken, delta)
-        seen = program.observe(Moment(regret, policy, taken, delta, agent.actor))
-        agent = agent._replace(actor=_between_episodes(agent.actor, ended, program.reset))
+        seen = design.observe(Moment(regret, policy, taken, delta, agent.actor))
+        agent = agent._replace(actor=_between_episodes(agent.actor, ended, design.reset))
         return (agent, values, next_state, ended, time + 1), seen
 
     zeros = partial(jnp.zeros, dtype=world.rewards.dtype)
@@ -99,86 +99,81 @@ def _between_episodes(actor: Actor, ended: Array, reset: str | None) -> Actor:
     return actor._replace(**{name: jnp.where(ended, 0, getattr(actor, name)) for name in cleared})
 
 
-def rates_of(setting: Setting) -> Rates:
-    discount = setting["mdp"].discount if "mdp" in setting else 1
-    given = (setting[name] or 0 for name in Rates._fields[:4])
-    return Rates(*np.array([*given, discount], np.float32))
+@dataclass(frozen=True)
+class Simulation:
+    """The job of running one agent on one problem. A single run is computed alone."""
 
+    design: Design
+    rates: Rates
+    problem: Bandit | Episodes
+    single: bool
 
-def world_of(setting: Setting, runs: range) -> tuple[World, Chance]:
-    if "mdp" in setting:
-        return mdp_world(setting["mdp"], setting["seed"], setting["steps"], runs, setting["code"])
-    return bandit_world(Bandit(*(setting[name] for name in Bandit._fields)), runs)
+    @property
+    def block(self) -> int:
+        """Enough runs to fill the processor's vector lanes, and few enough to stay in its cache."""
+        problem, drawn = self.problem, self.problem.steps
+        if isinstance(problem, Episodes):
+            rewards, features = problem.mdp.rewards, problem.mdp.features
+            touched = len(rewards[0]) * max(len(rewards), len(features[0]) if features else 0)
+        else:
+            refreshed = isinstance(self.design.rule.value, Refreshed)
+            touched = problem.arms * (problem.arms if refreshed else min(problem.contexts, 4))
+            drawn *= touched if problem.drift else 1
+        most_touched = {1024: 4, 256: 64, 64: 256, 32: 1024, 16: 2048}  # by block; found by trial
+        fitting = (n for n, most in most_touched.items() if touched <= most and n * drawn <= 6e6)
+        return 1 if self.single else next(fitting, 4)
 
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        steps = {"step": range(1, self.problem.steps + 1)}
+        if isinstance(self.problem, Bandit):
+            return steps
+        states, actions = np.shape(self.problem.mdp.rewards)
+        return steps | {"state": range(states), "action": range(actions)}
 
-def compiled_call(
-    setting: Setting, runs: range, observe: Callable[[Moment], Any] = _regret
-) -> "partial[Any]":
-    running_mean = setting.get("critic") == "running_mean"
-    program = Program(
-        setting["algorithm"], running_mean, setting.get("reset"), observe, setting["code"]
-    )
-    arguments = (rates_of(setting), *world_of(setting, runs))
-    return partial(compile_once(simulate, program, *arguments), *arguments)
+    def inputs(self, runs: range) -> tuple[Any, ...]:
+        return self.design, Rates(*np.array(self.rates, np.float32)), *self.problem.world(runs)
 
+    @property
+    def program(self) -> Program:
+        """Jobs that differ only in their rates and seeds share one."""
+        shape = replace(self, rates=Rates(0), problem=self.problem._replace(seed=0))
+        return _program(shape, jax.enable_x64.value)
 
-def block_size(setting: Setting) -> int:
-    """Enough runs to fill the processor's vector lanes, and few enough to stay in its cache."""
-    if "mdp" in setting:
-        rewards, features = setting["mdp"].rewards, setting["mdp"].features
-        touched = len(rewards[0]) * max(len(rewards), len(features[0]) if features else 0)
-    else:
-        refreshed = isinstance(setting["algorithm"].value, Refreshed)
-        touched = setting["arms"] * (setting["arms"] if refreshed else min(setting["contexts"], 4))
-    drawn = setting["steps"] * (touched if setting.get("drift") else 1)
-    most_touched = {1024: 4, 256: 64, 64: 256, 32: 1024, 16: 2048}  # by block; found by trial
-    largest = next(
-        (n for n, most in most_touched.items() if touched <= most and n * drawn <= 6e6), 4
-    )
-    return largest if setting["runs"] > 1 else 1
+    def memory(self) -> float:
+        return self.program.bytes_needed
 
+    def identity(self, data: bool) -> Any:
+        return None if self.design.rule.built_in else self.program.digest
 
-def block_memory(setting: Setting) -> tuple[float, str]:
-    """Settings that differ only in their numbers share one program, so it is sized once."""
-    numbers = {"step_size", "momentum", "trace_decay", "critic_rate", "seed", "spread", "offset"}
-    return _memory(tuple((name, 0 if name in numbers else v) for name, v in setting.items()))
+    def run(self, runs: range) -> dict[str, Any]:
+        """A diverged run's regret is infinite from then on, so that no average can skip it."""
+        size = self.block
+        inputs, began = self.inputs(range(runs.start, runs.start + size)), perf_counter()
+        preferences, regret = map(np.asarray, self.program(*inputs))
+        seconds = (perf_counter() - began) / size
+        diverged = ~np.isfinite(preferences).all(axis=(0, 1))
+        if diverged.any():
+            lost = np.logical_or.accumulate(~np.isfinite(regret))
+            lost[-1] |= diverged
+            regret = np.where(lost, np.float32(np.inf), regret)
+        outputs = {
+            "regret": regret.T,
+            "total_regret": regret.sum(axis=0, dtype=float),
+            "final_regret": regret[-ceil(len(regret) / 5) :].mean(axis=0, dtype=float),
+            "diverged": diverged,
+            "seconds": np.full(size, seconds),
+            "bytes": np.full(size, 3 * preferences.nbytes // size),  # with the trace and the update
+        }
+        if isinstance(self.problem, Bandit):
+            return outputs
+        features, sound = inputs[2].features[..., 0], ~diverged
+        logits = np.einsum("sf,far->asr", features, np.where(sound, preferences, 0))
+        policy = np.asarray(softmax(logits)).T
+        value = np.where(sound, self.problem.mdp.value(policy), -np.inf)
+        return outputs | {"policy": policy * sound[:, None, None], "value": value}
 
 
 @lru_cache(maxsize=256)
-def _memory(items: tuple[tuple[str, Any], ...]) -> tuple[float, str]:
-    setting = dict(items)
-    call = compiled_call(setting, range(block_size(setting)))
-    return bytes_to_run(call.func), "Use fewer steps or arms."
-
-
-def _run(setting: Setting, runs: range) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """A diverged run's regret is infinite from then on, so that no average can skip it."""
-    call, began = compiled_call(setting, runs), perf_counter()
-    preferences, regret = map(np.asarray, call())
-    seconds = (perf_counter() - began) / len(runs)
-    diverged = ~np.isfinite(preferences).all(axis=(0, 1))
-    if diverged.any():
-        lost = np.logical_or.accumulate(~np.isfinite(regret))
-        lost[-1] |= diverged
-        regret = np.where(lost, np.float32(np.inf), regret)
-    return preferences, {
-        "regret": regret.T,
-        "total_regret": regret.sum(axis=0, dtype=float),
-        "final_regret": regret[-ceil(len(regret) / 5) :].mean(axis=0, dtype=float),
-        "diverged": diverged,
-        "seconds": np.full(len(runs), seconds),
-        "bytes": np.full(len(runs), 3 * bytes_in([preferences]) // len(runs)),  # and trace, update
-    }
-
-
-def run_bandit(setting: Setting, runs: range) -> dict[str, np.ndarray]:
-    return _run(setting, runs)[1]
-
-
-def run_mdp(setting: Setting, runs: range) -> dict[str, np.ndarray]:
-    preferences, outputs = _run(setting, runs)
-    sound, features = ~outputs["diverged"], world_of(setting, runs)[0].features
-    logits = np.einsum("sf,far->asr", features[..., 0], np.where(sound, preferences, 0))
-    policy = np.asarray(softmax(logits)).T
-    value = np.where(sound, setting["mdp"].value(policy), -np.inf)
-    return outputs | {"policy": policy * sound[:, None, None], "value": value}
+def _program(job: Simulation, double_precision: bool) -> Program:
+    return program(simulate, *job.inputs(range(job.block)))

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -52,10 +52,7 @@ def _chance(
 
 
 class Bandit(NamedTuple):
-    """The arguments of ``simulate_bandit`` that shape the task rather than the agent.
-
-    Those that this bandit ignores are None.
-    """
+    """The arguments of ``simulate_bandit`` that shape the task rather than the agent."""
 
     payout: str
     arms: int
@@ -64,12 +61,25 @@ class Bandit(NamedTuple):
     noise: float | None
     spread: float
     offset: float
-    drift: Any
-    reverse_every: Any
+    drift: float
+    reverse_every: int
     contexts: int
-    condition: Any
+    condition: float
     cost: str
-    code: str  # so that a world is not kept past an edit to this file
+
+    def world(self, runs: range) -> tuple[World, Chance]:
+        return bandit_world(self, runs)
+
+
+class Episodes(NamedTuple):
+    """Some steps in a finite MDP."""
+
+    mdp: MDP
+    steps: int
+    seed: int
+
+    def world(self, runs: range) -> tuple[World, Chance]:
+        return mdp_world(self.mdp, self.seed, self.steps, runs)
 
 
 def _qualities(bandit: Bandit, runs: range) -> tuple[np.ndarray, np.ndarray]:
@@ -117,11 +127,11 @@ def bandit_world(bandit: Bandit, runs: range) -> tuple[World, Chance]:
         np.bool_(bernoulli),
     )
     chance = _chance(bandit.seed, runs, bandit.steps, bandit.noise, states, False)
-    return jax.device_put(world), jax.device_put(chance)
+    return (world, chance) if len(runs) == 1 else jax.device_put((world, chance))  # for many uses
 
 
 @lru_cache(maxsize=4)
-def mdp_world(mdp: MDP, seed: int, steps: int, runs: range, code: str = "") -> tuple[World, Chance]:
+def mdp_world(mdp: MDP, seed: int, steps: int, runs: range) -> tuple[World, Chance]:
     worth, states = mdp.action_values(), len(mdp.rewards)
     rewards, gaps = (
         np.repeat(table.astype(np.float32)[None, :, :, None], len(runs), axis=3)

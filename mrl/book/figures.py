@@ -22,8 +22,8 @@ from mrl.experiments.intervals import Estimate
 from mrl.experiments.objects import Look
 from mrl.experiments.summary import Comparison
 from mrl.td.networks import NETWORKS
-from mrl.td.optimisers.table import OPTIMISERS
-from mrl.td.tasks.table import TASKS
+from mrl.td.optimisers import OPTIMISERS
+from mrl.td.tasks import TASKS
 
 OTHERS = {  # not in any table
     "descent": Look("no momentum", "#009E73"),

@@ -6,8 +6,8 @@ from typing import Any
 import xarray as xr
 
 from mrl.book.files import DATA
-from mrl.experiments.registry import find
-from mrl.experiments.running import run
+from mrl.experiments.experiment import find, make_plan
+from mrl.experiments.running import Runner
 from mrl.experiments.storage import load
 
 
@@ -20,7 +20,9 @@ def rerun(comparison: xr.Dataset, **changes: Any) -> xr.Dataset:
     """Run a stored comparison's tuned settings again, with changes such as another seed."""
     settings = json.loads(comparison.attrs["chosen"])
     cases = [{n: v for n, v in case.items() if n not in changes} for case in settings["cases"]]
-    result = run(find(settings.pop("experiment")), settings | changes | {"cases": cases})
+    result = Runner().run(
+        make_plan(find(settings.pop("experiment")), settings | changes | {"cases": cases})
+    )
     bare = result.reset_coords(drop=True).drop_vars("case").rename(case="algorithm")
     return bare.assign_coords(comparison.algorithm.coords)
 

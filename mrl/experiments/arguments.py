@@ -1,81 +1,61 @@
-"""Check an experiment's arguments against its signature, one at a time."""
+"""Check an experiment's arguments one at a time, and write them back as a sweep file would."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Any, get_args, get_origin
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
-from mrl.experiments.objects import Kind, Named
-from mrl.experiments.quantities import InputError, checked, plain, unknown
-from mrl.experiments.registry import Experiment
+from mrl.experiments.objects import Catalogue, Named, is_reference
+from mrl.experiments.quantities import InputError, checked, to_python
 
+Setting = dict[str, Any]
+"""Checked arguments, by name."""
 MOST_SETTINGS = 100_000
+ONE_VALUE = ("steps", "runs", "mdp")  # these fix the shape of a result, so they cannot be lists
 
 
-@cache
-def _signature(function: Any) -> dict[str, tuple[Any, Any, bool]]:
-    """Each argument's default, its quantity, and whether it may be a list."""
-    found = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        lists = [each for each in get_args(parameter.annotation) if get_origin(each) is Sequence]
-        quantity = get_args(lists[0])[0] if lists else parameter.annotation
-        found[name] = parameter.default, quantity, bool(lists)
-    return found
+class Argument(NamedTuple):
+    """It takes the values that its quantity allows, or those of its catalogue, or either."""
 
+    default: Any
+    quantity: Any = None
+    catalogue: Catalogue | None = None
 
-def defaults(experiment: Experiment) -> dict[str, Any]:
-    return {name: default for name, (default, *_) in _signature(experiment.function).items()}
-
-
-def may_vary(experiment: Experiment, name: str) -> bool:
-    return _signature(experiment.function)[name][2]
-
-
-def checked_arguments(experiment: Experiment, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Each value as experiments hold it, or a list of such values."""
-    signature = _signature(experiment.function)
-    for name, value in given.items():
-        if name not in signature:
-            raise unknown("argument", name, signature)
-        if isinstance(value, range) and value[MOST_SETTINGS:]:
+    def check(self, name: str, given: Any) -> Any:
+        if given is None and self.default is None:
+            return None
+        if isinstance(given, range) and given[MOST_SETTINGS:]:
             raise InputError(f"{name} has too many values; the limit is {MOST_SETTINGS:,}.")
-    return {
-        name: _objects(experiment.kinds[name], name, value)
-        if name in experiment.kinds
-        else _values(name, plain(value), *signature[name])
-        for name, value in given.items()
-    }
+        given = to_python(given)
+        if self.catalogue is not None and isinstance(given, Mapping):
+            values = [self.catalogue.resolve(name, each, key) for key, each in given.items()]
+        elif isinstance(given, list) and name not in ONE_VALUE:
+            values = [self._one(name, each) for each in given]
+        else:
+            return self._one(name, given)
+        labels = [*map(label, values)]
+        if not labels or len(set(labels)) < len(labels):
+            advice = ' To label them yourself, pass {"first": ..., "second": ...}.'
+            raise InputError(
+                f"The list for {name} must hold one or more distinct values, not {labels}."
+                + advice * any(isinstance(value, Named) for value in values)
+            )
+        return values
+
+    def _one(self, name: str, given: Any) -> Any:
+        is_object = callable(given) or isinstance(given, Named) or is_reference(given)
+        if self.catalogue is not None and (self.quantity is None or is_object):
+            return self.catalogue.resolve(name, given)
+        return checked(name, self.quantity, given)
 
 
-def _values(name: str, given: Any, default: Any, quantity: Any, takes_lists: bool) -> Any:
-    if given is None and default is None:
-        return None
-    if not (takes_lists and isinstance(given, list)):
-        return checked(name, quantity, given)
-    values = [checked(name, quantity, entry) for entry in given]
-    if not values or None in values or len(set(values)) < len(values):
-        raise InputError(f"The list for {name} must hold one or more distinct values: {given}.")
-    return values
-
-
-def _objects(kind: Kind, name: str, given: Any) -> Named | list[Named] | None:
-    """One object, a list of them, or a mapping from label to object."""
-    if given is None and not kind:
-        return None
-    given = plain(given)
-    if isinstance(given, Mapping):
-        objects = [kind.resolve(name, each, label) for label, each in given.items()]
-    elif isinstance(given, list):
-        objects = [kind.resolve(name, each) for each in given]
-    else:
-        return kind.resolve(name, given)
-    labels = [each.name for each in objects]
-    if not labels or len(set(labels)) < len(labels):
-        raise InputError(
-            f"The list for {name} must hold one or more distinct names, not {labels}. "
-            'To label them yourself, pass {"first": ..., "second": ...}.'
-        )
-    return objects
+def from_parameter(parameter: inspect.Parameter) -> Argument:
+    """From an annotation such as ``Momentum``, ``Size | None`` or ``Annotated[Any, RULES]``."""
+    annotation = parameter.annotation
+    annotation = get_args(annotation)[0] if get_origin(annotation) is Union else annotation
+    kind, *notes = get_args(annotation)
+    if not notes or not isinstance(notes[-1], Catalogue):
+        return Argument(parameter.default, annotation)
+    return Argument(parameter.default, Annotated[kind, notes[0]] if notes[1:] else None, notes[-1])
 
 
 def label(value: Any) -> Any:
@@ -93,3 +73,12 @@ def written(value: Any) -> Any:
         by_label = {each.name: each.source for each in value}
         return list(by_label) if list(by_label) == list(by_label.values()) else by_label
     return value.model_dump() if hasattr(value, "model_dump") else value
+
+
+def as_written(arguments: Setting, labelled: bool = False) -> dict[str, Any]:
+    """Within a case, an object with a label of its own is written as a mapping of one."""
+
+    def needs_label(value: Any) -> bool:
+        return labelled and isinstance(value, Named) and value.name != value.source
+
+    return {name: written([v] if needs_label(v) else v) for name, v in arguments.items()}

@@ -1,23 +1,28 @@
 """The book's fair test: tune every contestant alike, then report on runs that tuning never saw."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 
-from mrl.experiments.arguments import MOST_SETTINGS, checked_arguments, defaults, label, may_vary
-from mrl.experiments.fingerprints import fingerprint
-from mrl.experiments.plan import Plan, make_plan
-from mrl.experiments.provenance import as_written, attributes
-from mrl.experiments.quantities import InputError, Runs, SeveralRuns, Size, checked, plain, unknown
-from mrl.experiments.registry import Experiment, Scoring, Setting, find
+from mrl.experiments.arguments import MOST_SETTINGS, ONE_VALUE, Setting, as_written, label
+from mrl.experiments.experiment import Experiment, Job, Plan, Scoring, make_plan
+from mrl.experiments.functions import as_experiment
+from mrl.experiments.quantities import (
+    InputError,
+    Runs,
+    SeveralRuns,
+    Size,
+    checked,
+    to_python,
+    unknown,
+)
 from mrl.experiments.running import Runner
 from mrl.experiments.storage import File, produce
 from mrl.experiments.summary import Comparison, described
-from mrl.experiments.tuning import Search, is_numeric
+from mrl.experiments.tuning import Outcome, Search, is_numeric
 
 TUNING_SEEDS = 2**62  # flipping this bit of the seed gives problems that no report uses
 
@@ -35,39 +40,48 @@ def compare(
     """Tune each algorithm with the same budget, then compare them on fresh, paired runs.
 
     An argument given as a list is tuned, and one given as a single value is held there. Unless you
-    give them, ``step_size`` and ``momentum`` are tuned too. Where a best value lies at the edge of
-    its list, the list is widened. A setting at which fewer runs diverge always wins.
+    give them, ``step_size`` and ``momentum`` are tuned too. A list is widened while its best value
+    lies at an end, and step sizes until those on both sides are clearly worse. A setting at which
+    fewer runs diverge always wins. :ref:`The defaults <comparison-defaults>` depend on the
+    experiment.
 
     Args:
         experiment: :func:`simulate_bandit`, :func:`simulate_mdp`, :func:`evaluate_policy`,
-            :func:`evaluate_atari` or :func:`learn_control`.
+            :func:`evaluate_atari` or :func:`learn_control`; or :doc:`your own <extending>` function
+            of an ``algorithm``, settings and a ``seed``, which returns a score.
         algorithms: A list of names or objects, or a mapping from label to either. In a mapping, a
-            contestant may be ``{"algorithm": ..., ...}``, with arguments of its own.
+            contestant may be ``{"algorithm": ..., ...}``, with settings of its own.
         out: A file in which to store the result. The work can then be resumed, like a sweep.
         scheduler: The address of a Dask scheduler.
-        overwrite: Whether to replace a file that holds anything else.
+        overwrite: Whether to compute afresh, and replace whatever the file holds.
         progress: Whether to show progress.
         **arguments: Any of the experiment's; ``runs`` counts the fresh ones. Also ``budget``, the
             settings that each contestant may try, by default as many as the largest grid has;
-            ``tuning_runs``, the runs of each; and ``baseline``, the label that ratios are taken
-            to, by default the first.
+            ``tuning_runs``, the runs of each; ``baseline``, the label that ratios are taken to, by
+            default the first; and, for your own function, ``maximise``.
 
     Returns:
         A :class:`Comparison`.
 
     Example:
-        >>> found = compare("simulate_bandit", ["actor_critic", "mood"], steps=50, runs=100)
+        >>> import mrl
+        >>> found = mrl.compare(mrl.simulate_bandit, ["actor_critic", "mood"], steps=50, runs=100)
         >>> found.table.ratio["actor_critic"].item(), found.result.total_regret.shape
         (1.0, (2, 100))
     """
-    contest = make_contest(find(experiment), {"algorithm": algorithms} | arguments)
-    return Comparison(produce(contest.run, contest.record, out, scheduler, overwrite, progress))
+    contest = make_contest(experiment, {"algorithm": algorithms} | arguments)
+    return Comparison(produce(contest, out, scheduler, overwrite, progress))
 
 
-@dataclass(frozen=True)
-class Contestant:
+class Contestant(NamedTuple):
+    """``own`` names the arguments that it brought. Those in ``fixed`` are not tuned."""
+
+    own: tuple[str, ...]
     fixed: Setting
     search: Search
+
+    def at(self, point: Any) -> Setting:
+        return self.fixed | self.search.setting(point)
 
 
 @dataclass(frozen=True)
@@ -76,151 +90,150 @@ class Contest:
     scoring: Scoring
     shared: Setting
     contestants: dict[str, Contestant]
-    budget: int
-    tuning_runs: int
-    baseline: str
-    record: dict[str, Any]
-
-    def run(self, runner: Runner) -> xr.Dataset:
-        while self._tune_once_more(runner):
-            pass
-        chosen = [each.fixed | each.search.named(each.search.best) for each in self._all]
-        plan = _plan(self.experiment, self.shared, chosen)
-        fresh = runner.run(plan, costs=True)
-        result = fresh.reset_coords(drop=True).drop_vars("case").rename(case="algorithm")
-        searches = [each.search for each in self._all]
-        tuned = [search.named(search.best) for search in searches]
-        columns = {
-            "algorithm": list(self.contestants),
-            "baseline": [self.baseline] * len(chosen),
-            "setting": [*map(described, tuned)],
-            "tried": [len(search.losses) for search in searches],
-            "at_edge": [", ".join(search.edges()) for search in searches],
-        }
-        for name in dict.fromkeys(name for each in tuned for name in each):
-            columns[name] = [label(plan.settings[cell][name]) for cell in plan.cells]
-        result.attrs = self.record | {"chosen": fresh.attrs["settings"]}
-        return result.assign_coords({name: ("algorithm", v) for name, v in columns.items()})
+    options: dict[str, Any]  # the budget, the tuning runs and the baseline
+    written: dict[str, Any]  # all of it, as a sweep file
 
     @property
-    def _all(self) -> list[Contestant]:
-        return list(self.contestants.values())
+    def attributes(self) -> dict[str, Any]:
+        plan = self._plan([each.at(each.search.middle) for each in self.contestants.values()])
+        return plan.attributes | {"settings": json.dumps(self.written, default=repr)}
+
+    @property
+    def jobs(self) -> Iterator[Job]:
+        """Enough to bring in every object that any contestant may use."""
+        for each in self.contestants.values():
+            axes = each.search.grid.items()
+            changes = [
+                {name: value} for name, axis in axes if not is_numeric(axis) for value in axis
+            ]
+            yield from self._plan([each.at(each.search.middle) | c for c in changes or [{}]]).jobs
+
+    def run(self, runner: Runner) -> xr.Dataset:
+        attributes, contestants = self.attributes, self.contestants.values()
+        while self._tune_once_more(runner):
+            pass
+        chosen = [each.at(each.search.best) for each in contestants]
+        fresh = runner.run(self._plan(chosen), costs=True)
+        shown = [
+            {name: setting[name] for name in (*each.search.grid, *each.own)}
+            for each, setting in zip(contestants, chosen, strict=True)
+        ]
+        columns = {
+            "algorithm": list(self.contestants),
+            "baseline": [self.options["baseline"]] * len(chosen),
+            "setting": [*map(described, shown)],
+            "tried": [len(each.search.outcomes) for each in contestants],
+            "at_edge": [", ".join(each.search.edges()) for each in contestants],
+        }
+        for name in dict.fromkeys(name for each in contestants for name in each.search.grid):
+            columns[name] = [label(setting.get(name)) for setting in chosen]
+        result = fresh.reset_coords(drop=True).drop_vars("case").rename(case="algorithm")
+        result.attrs = attributes | {"chosen": fresh.attrs["settings"]}
+        return result.assign_coords({name: ("algorithm", v) for name, v in columns.items()})
 
     def _tune_once_more(self, runner: Runner) -> bool:
         due = [
-            (each, point) for each in self._all for point in each.search.next_points(self.budget)
+            (each, point)
+            for each in self.contestants.values()
+            for point in each.search.next_points(self.options["budget"])
         ]
         if not due:
             return False
-        cases = [each.fixed | each.search.named(point) for each, point in due]
-        apart = {"runs": self.tuning_runs, "seed": self.shared["seed"] ^ TUNING_SEEDS}
-        result = runner.run(_plan(self.experiment, self.shared | apart, cases))
-        measure, *_ = self.scoring.measures(result).values()
-        losses = measure.mean("run").values * (-1 if self.scoring.maximise else 1)
-        outcomes = zip(result.diverged.sum("run").values, losses, cases, strict=True)
-        for (each, point), (diverged, loss, case) in zip(due, outcomes, strict=True):
-            # Where every run diverges, the shorter step is the way out.
-            way_out = case.get("step_size") or 0
-            lost = diverged == self.tuning_runs
-            each.search.losses[point] = (diverged, np.inf if lost else loss, way_out)
+        apart = {"runs": self.options["tuning_runs"], "seed": self.shared["seed"] ^ TUNING_SEEDS}
+        result = runner.run(self._plan([each.at(point) for each, point in due], **apart))
+        (name, measure), *_ = self.scoring.measures(result).items()
+        losses = measure.values * (-1 if name in self.experiment.maximised else 1)
+        for (each, point), own, lost in zip(due, losses, result.diverged.values, strict=True):
+            each.search.outcomes[point] = Outcome(own, int(lost.sum()))
         return True
 
-
-def _plan(experiment: Experiment, shared: Setting, cases: list[Setting]) -> Plan:
-    """``shared`` has the last word on what cannot differ between contestants."""
-    own = [
-        {n: v for n, v in case.items() if may_vary(experiment, n) and n != "seed"} for case in cases
-    ]
-    return make_plan(experiment, shared | {"cases": own})
+    def _plan(self, settings: list[Setting], **changes: Any) -> Plan:
+        cases = [{n: v for n, v in s.items() if n not in (*ONE_VALUE, "seed")} for s in settings]
+        return make_plan(self.experiment, self.shared | changes | {"cases": cases})
 
 
-def make_contest(experiment: Experiment, given: Mapping[str, Any]) -> Contest:
+def make_contest(function: Any, given: Mapping[str, Any]) -> Contest:
     """Check a whole comparison, without starting any work."""
-    scoring, arguments = experiment.scoring, dict(given)
-    if scoring is None:
+    arguments = dict(given)
+    options = {name: arguments.pop(name, None) for name in ("budget", "tuning_runs", "baseline")}
+    experiment, written = as_experiment(function, arguments)
+    if (scoring := experiment.scoring) is None:
         raise InputError(f"{experiment.name} has no score by which to compare algorithms.")
-    budget, baseline = arguments.pop("budget", None), arguments.pop("baseline", None)
-    tuning_runs = checked("tuning_runs", Runs, arguments.pop("tuning_runs", scoring.tuning_runs))
-    entries = _entries(experiment, arguments.pop("algorithm", None))
-    arguments = checked_arguments(experiment, arguments)
+    entries = _entries(experiment, scoring, arguments.pop("algorithm", None))
+    arguments = experiment.checked(arguments)
     held = {name: value for name, value in arguments.items() if not isinstance(value, list)}
-    shared = {name: defaults(experiment)[name] for name in ("seed", "runs")} | held
+    shared = {name: experiment.defaults[name] for name in ("seed", "runs")} | held
     checked("runs", SeveralRuns, shared["runs"])
 
     contestants = {
-        name: _contestant(experiment, scoring, arguments | own) for name, own in entries.items()
+        name: _contestant(experiment, scoring, arguments, own) for name, own in entries.items()
     }
     for name in arguments.keys() - held.keys():
-        used = any(name in each.search.ladders for each in contestants.values())
+        used = any(name in each.search.grid for each in contestants.values())
         if len(arguments[name]) > 1 and not used and not all(name in e for e in entries.values()):
             raise InputError(f"{name} is given several values, but changes nothing here.")
-    largest = max(each.search.size for each in contestants.values())
-    budget = min(largest, MOST_SETTINGS) if budget is None else checked("budget", Size, budget)
-    baseline = next(iter(entries)) if baseline is None else baseline
-    if baseline not in list(entries):
-        raise unknown("baseline", baseline, entries)
-
-    starts = [each.fixed | each.search.named(each.search.start) for each in contestants.values()]
-    record = attributes(_plan(experiment, shared, starts))
-    settings: Setting = {
-        "compare": experiment.name,
-        "algorithm": {n: as_written(e) for n, e in entries.items()},
-    }
-    settings |= as_written(arguments | shared)
-    settings |= {"budget": budget, "tuning_runs": tuning_runs, "baseline": baseline}
-    ladders = repr([each.search.ladders for each in contestants.values()])
-    record |= {
-        "settings": json.dumps(settings),
-        "code": fingerprint(record["code"], ladders, Search),
-    }
-    return Contest(experiment, scoring, shared, contestants, budget, tuning_runs, baseline, record)
+    largest = min(max(each.search.size for each in contestants.values()), MOST_SETTINGS)
+    usual = {"budget": largest, "tuning_runs": scoring.tuning_runs, "baseline": next(iter(entries))}
+    options = usual | {name: value for name, value in options.items() if value is not None}
+    options["budget"] = checked("budget", Size, options["budget"])
+    options["tuning_runs"] = checked("tuning_runs", Runs, options["tuning_runs"])
+    if options["baseline"] not in list(entries):
+        raise unknown("baseline", options["baseline"], entries)
+    written["algorithm"] = {name: as_written(own) for name, own in entries.items()}
+    written |= as_written(arguments | shared) | options
+    return Contest(experiment, scoring, shared, contestants, options, written)
 
 
-def _entries(experiment: Experiment, algorithms: Any) -> dict[str, Setting]:
+def _entries(experiment: Experiment, scoring: Scoring, algorithms: Any) -> dict[str, Setting]:
     """Each contestant's own arguments, by its label."""
-    algorithms = plain(algorithms)
+    algorithms = to_python(algorithms)
     if not algorithms or not isinstance(algorithms, list | Mapping):
         raise InputError(
             "The algorithms to compare must be a list, or a mapping from label to each."
         )
     if isinstance(algorithms, list):
-        named = checked_arguments(experiment, {"algorithm": algorithms})["algorithm"]
+        named = experiment.checked({"algorithm": algorithms})["algorithm"]
         return {each.name: {"algorithm": each} for each in named}
     entries = {}
     for name, given in algorithms.items():
         own = dict(given) if isinstance(given, Mapping) else {"algorithm": given}
-        algorithm = experiment.kinds["algorithm"].resolve(
-            "algorithm", own.pop("algorithm", name), name
-        )
-        entries[str(name)] = {"algorithm": algorithm} | checked_arguments(experiment, own)
-        for other in own.keys() & {"seed", "runs", "steps", "task", "mdp"}:
-            raise InputError(f"{other} must be the same for every contestant, to pair their runs.")
+        own = experiment.checked(own | {"algorithm": {name: own.get("algorithm", name)}})
+        entries[str(name)] = {"algorithm": own.pop("algorithm")[0]} | own
+        for other in own.keys() - set(scoring.tunable):
+            raise InputError(
+                f"{other} is part of the problem, so it must be the same for every contestant."
+            )
     return entries
 
 
-def _contestant(experiment: Experiment, scoring: Scoring, given: Setting) -> Contestant:
+def _contestant(
+    experiment: Experiment, scoring: Scoring, shared: Setting, own: Setting
+) -> Contestant:
+    given = shared | own
     lists = {name: value for name, value in given.items() if isinstance(value, list)}
     for name in lists.keys() - set(scoring.tunable):
         raise InputError(
             f"A list is tuned, but {name} is part of the problem: compare on each value in turn."
         )
     fixed = {name: value for name, value in given.items() if name not in lists}
-    whole = checked_arguments(experiment, defaults(experiment) | fixed)
-    usual = {name: list(each) for name, each in scoring.ladders(whole).items() if name not in given}
-    ladders = {n: sorted(v) if is_numeric(v) else v for n, v in ({**usual, **lists}).items()}
-    start = {name: ladder[len(ladder) // 2] for name, ladder in ladders.items()}
+    usual = scoring.grid(experiment.defaults | fixed)
+    axes = {name: axis for name, axis in usual.items() if name not in given} | lists
+    axes = {name: sorted(axis) if is_numeric(axis) else axis for name, axis in axes.items()}
+    middle = (
+        experiment.defaults | fixed | {name: axis[len(axis) // 2] for name, axis in axes.items()}
+    )
 
     def matters(name: str) -> bool:
-        variants = (whole | start | {name: value, "code": ""} for value in ladders[name])
-        return len({tuple(experiment.prepare(each).values()) for each in variants}) > 1
+        return len({experiment.make_job(**middle | {name: value}) for value in axes[name]}) > 1
 
     def allows(name: str, value: Any) -> bool:
         try:
-            checked_arguments(experiment, {name: value})
+            experiment.checked({name: value})
         except InputError:
             return False
         return True
 
-    tuned = {name: ladder for name, ladder in ladders.items() if matters(name)}
-    fixed |= {name: value for name, value in start.items() if name not in tuned}
-    return Contestant(fixed, Search(tuned, tuple(start[name] for name in tuned), allows))
+    tuned = {name: axis for name, axis in axes.items() if matters(name)}
+    fixed |= {name: axis[0] for name, axis in axes.items() if len(axis) == 1}
+    brought = tuple(name for name in own if name != "algorithm" and fixed.get(name) is not None)
+    return Contestant(brought, fixed, Search(tuned, allows))

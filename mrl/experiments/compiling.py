@@ -1,9 +1,12 @@
-"""Compile a JAX function once for each program and each shape of its arguments."""
+"""Compile a JAX function once for each thing that it computes."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from dataclasses import field
+from functools import cache, cached_property, lru_cache, partial
+from hashlib import sha256
 from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 import jax
 
@@ -15,37 +18,99 @@ FAST_TO_COMPILE = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimizati
 _looking_up = Lock()
 
 
-class _Compilation:
-    """Threads that want the same program wait for one compilation; others go ahead."""
-
-    def __init__(self) -> None:
-        self.lock = Lock()
-        self.program: Any = None
+def static(default: Any = None) -> Any:
+    """Mark a field of a dataclass as part of the program. The other fields are its inputs."""
+    return field(default=default, metadata={"static": True})
 
 
-@lru_cache(maxsize=256)
-def _compilation(*key: Hashable) -> _Compilation:
-    return _Compilation()
+class Program:
+    """A function, traced for arguments of some structure and shapes.
 
-
-def compile_once(
-    function: Callable[..., Any],
-    program: Hashable,
-    *arguments: Any,
-    reuses: tuple[int, ...] = (),
-    options: Any = FAST_TO_RUN,
-) -> Any:
-    """``function(program, *arguments)`` as a compiled function of the arguments, or their shapes.
-
-    ``program`` holds hashes of all the code involved, so an edit is never answered by old code.
-    ``reuses`` lists the arguments whose memory may be overwritten.
+    Attributes:
+        digest: A hash of its operations and constants. Any edit that could change its results
+            changes this, however the edited value reached the function.
+        outputs: The shapes of its results.
     """
+
+    def __init__(
+        self, function: Callable[..., Any], arguments: Any, reuses: int | None, options: Any
+    ) -> None:
+        leaves, structure = jax.tree.flatten(arguments)
+        before = len(jax.tree.leaves(arguments[:reuses]))
+        donated = range(before, before + len(jax.tree.leaves(arguments[reuses]))) if reuses else ()
+
+        def on_leaves(*leaves: Any) -> list[Any]:  # so that only what is computed tells two apart
+            results, self._structure = jax.tree.flatten(function(*structure.unflatten(leaves)))
+            return results
+
+        self._lowered = jax.jit(on_leaves, donate_argnums=donated, keep_unused=True).lower(*leaves)
+        self._options, self.outputs = options, self._structure.unflatten(self._lowered.out_info)
+        text = self._lowered.as_text()
+        calls_python = "_callback" in text  # and so may compute anything
+        self.digest = uuid4().hex if calls_python else sha256(text.encode()).hexdigest()
+
+    @property
+    def _compiled(self) -> Any:
+        return _once(self.digest, lambda: self._lowered.compile(self._options))
+
+    @cached_property
+    def bytes_needed(self) -> int:
+        """All that it holds at once: inputs, outputs and scratch space."""
+        sizes = self._compiled.memory_analysis()
+        outputs = sizes.output_size_in_bytes - sizes.alias_size_in_bytes
+        return sizes.argument_size_in_bytes + outputs + sizes.temp_size_in_bytes
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._structure.unflatten(self._compiled(*jax.tree.leaves(arguments)))
+
+
+def program(
+    function: Callable[..., Any],
+    *arguments: Any,
+    reuses: int | None = None,
+    options: Any = FAST_TO_RUN,
+) -> Program:
+    """The program for these arguments, or their shapes. It may overwrite argument ``reuses``."""
+    return _once(
+        (function, _signature(arguments)), lambda: Program(function, arguments, reuses, options)
+    )
+
+
+@cache
+def over_runs(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function for a block of runs, all of which share its first argument."""
+
+    def for_block(shared: Any, *per_run: Any) -> Any:
+        if len(jax.tree.leaves(per_run)[0]) > 1:
+            return jax.vmap(partial(function, shared))(*per_run)
+        result = function(shared, *jax.tree.map(lambda leaf: leaf[0], per_run))
+        return jax.tree.map(lambda leaf: leaf[None], result)  # much quicker than a batch of one
+
+    return for_block
+
+
+def shapes_of(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The shapes of a function's results, without compiling it."""
+    key = "shapes", function, _signature(arguments)
+    return _once(key, lambda: jax.eval_shape(lambda *given: function(*given), *arguments))
+
+
+def _signature(arguments: Any) -> Hashable:
     leaves, structure = jax.tree.flatten(arguments)
-    shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
+    shapes = tuple((getattr(x, "shape", ()), getattr(x, "dtype", type(x))) for x in leaves)
+    return structure, shapes, jax.enable_x64.value
+
+
+def _once(key: Hashable, make: Callable[[], Any]) -> Any:
+    """Threads that want the same thing wait for one to make it; others go ahead."""
     with _looking_up:
-        entry = _compilation(function, program, structure, shapes, jax.enable_x64.value)
-    with entry.lock:
-        if entry.program is None:
-            jitted = jax.jit(partial(function, program), donate_argnums=reuses)
-            entry.program = jitted.lower(*arguments).compile(options)
-    return entry.program
+        lock, made = _slot(key)
+    with lock:
+        if not made:
+            made.append(make())
+    return made[0]
+
+
+@lru_cache(maxsize=512)
+def _slot(key: Hashable) -> tuple[Any, list[Any]]:
+    return Lock(), []

@@ -30,10 +30,3 @@ def require_memory(what: str, needed: float, advice: str) -> None:
 def bytes_in(arrays: Any) -> int:
     """The size of some arrays, or of their shapes alone."""
     return sum(prod(array.shape) * array.dtype.itemsize for array in arrays)
-
-
-def bytes_to_run(compiled: Any) -> int:
-    """All that a compiled JAX program holds at once: inputs, outputs and scratch space."""
-    sizes = compiled.memory_analysis()
-    outputs = sizes.output_size_in_bytes - sizes.alias_size_in_bytes
-    return sizes.argument_size_in_bytes + outputs + sizes.temp_size_in_bytes

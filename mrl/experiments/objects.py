@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+from uuid import uuid4
 
-from mrl.experiments.fingerprints import fingerprint
 from mrl.experiments.quantities import InputError, unknown
 
 
@@ -23,15 +23,20 @@ class Look(NamedTuple):
 
 @dataclass(frozen=True)
 class Named:
-    """A value as an experiment holds it. Two are equal if they would compute the same."""
+    """A value as an experiment holds it.
 
-    digest: str
+    Ours are equal whenever they are looked up. A user's may have been edited since the last call,
+    so each call gives it a new ``key``, and no cache answers for it beyond that call.
+    """
+
+    key: int
     value: Any = field(compare=False, repr=False)
     name: str = field(compare=False)
     source: str = field(compare=False, repr=False)  # what a sweep file would say
+    built_in: bool = field(default=False, compare=False, repr=False)
 
 
-class Kind(dict[str, Any]):
+class Catalogue(dict[str, Any]):
     """The table of one kind of value, by name.
 
     ``adapt`` turns anything that a user may pass into the one form that experiments run, or raises
@@ -42,25 +47,26 @@ class Kind(dict[str, Any]):
         self.adapt = adapt
         self.looks: dict[str, Look] = {}
 
-    def add(self, name: str, value: Any, label: str, colour: str | None = None) -> None:
-        self[name], self.looks[name] = value, Look(label, colour)
+    def __hash__(self) -> int:  # type: ignore[override]
+        return id(self)  # so that it can annotate an argument
 
-    def resolve(self, argument: str, given: Any, name: object = None) -> Named:
+    def add(self, name: str, value: Any, label: str, colour: str | None = None) -> None:
+        self[name], self.looks[name] = self.adapt(value), Look(label, colour)
+
+    def resolve(self, argument: str, given: Any, label: object = None) -> Named:
         """From a name in the table, ``file.py:name``, or the value itself."""
         if isinstance(given, Named):
             return given
         if not isinstance(given, str):
-            value, usual = given, getattr(given, "__name__", type(given).__name__)
-            usual = usual if usual.isidentifier() else "custom"
-        elif given in self:
-            value, usual = self[given], given
-        elif is_reference(given):
-            value, usual = load(given), given.rpartition(":")[2]
-        else:
+            usual = getattr(given, "__name__", type(given).__name__)
+            name = str(label) if label is not None else usual if usual.isidentifier() else "custom"
+            return Named(uuid4().int, self.adapt(given), name, f"<{name}, defined in Python>")
+        name = given.rpartition(":")[2] if label is None else str(label)
+        if given in self:
+            return Named(id(self[given]), self[given], name, given, built_in=True)
+        if not is_reference(given):
             raise unknown(argument, given, self)
-        value, name = self.adapt(value), usual if name is None else str(name)
-        source = given if isinstance(given, str) else f"<{name}, defined in Python>"
-        return Named(fingerprint(value), value, name, source)
+        return Named(uuid4().int, self.adapt(load(given)), name, given)
 
 
 _folder: ContextVar[Path | str] = ContextVar("folder", default=".")
@@ -132,3 +138,8 @@ def require_only(function: Callable[..., Any], offered: tuple[str, ...], expecte
     for name, parameter in takes(function).items():
         if name not in offered and parameter.default is parameter.empty:
             raise InputError(f"{expected} This one needs an argument named {name!r}.")
+
+
+def first_line(error: Exception) -> str:
+    """Of an error in a user's code, for a message of ours."""
+    return f"{type(error).__name__}: {error}".splitlines()[0]

@@ -1,19 +1,13 @@
 """The values that a setting may take, shared by functions, sweep files and chapters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-T = TypeVar("T")
-Axis: TypeAlias = T | Sequence[T]
-"""One value, or a list of values that becomes a dimension of the result."""
-
-
-class InputError(ValueError):
-    """Something that the user supplied cannot be used; the message says why."""
+from mrl import InputError as InputError
 
 
 def whole(least: int, most: int) -> Any:
@@ -47,14 +41,14 @@ Flag = Annotated[bool, Field(strict=True, description="true or false")]
 Text = Annotated[str, Field(coerce_numbers_to_str=True, description="text")]
 
 
-def plain(value: Any) -> Any:
+def to_python(value: Any) -> Any:
     """Turn NumPy values, tuples and ranges into Python numbers and lists."""
     if hasattr(value, "values") and hasattr(value, "dims"):
         value = value.values
     if hasattr(value, "tolist"):
         return value.tolist()
     if type(value) in (list, tuple, range):  # not a named tuple, such as an optimiser
-        return [plain(item) for item in value]
+        return [to_python(item) for item in value]
     return value
 
 

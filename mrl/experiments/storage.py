@@ -2,19 +2,18 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 from filelock import FileLock, Timeout
-from tqdm import tqdm
 
+from mrl.experiments.experiment import FORMAT_VERSION, Job, versions
 from mrl.experiments.files import write_atomically
-from mrl.experiments.fingerprints import fingerprint
-from mrl.experiments.provenance import FORMAT_VERSION
 from mrl.experiments.quantities import InputError
 from mrl.experiments.running import Runner
 
@@ -25,7 +24,7 @@ def load(file: File) -> xr.Dataset:
     """Open a stored result of any format, with today's names. The file is left as it is.
 
     Returns:
-        The whole dataset. In one of format 1, ``method`` has become ``algorithm``.
+        The whole xarray Dataset. In one of format 1, ``method`` has become ``algorithm``.
     """
     try:
         result = xr.load_dataset(file, engine="h5netcdf")
@@ -50,34 +49,42 @@ def save(result: xr.Dataset, file: Path) -> None:
     write_atomically(file, result.to_netcdf(engine="h5netcdf", encoding=compressed))
 
 
+def _source() -> bytes:
+    package = Path(__file__).parents[1]
+    files = sorted(file for file in package.rglob("*.py") if "_book" not in file.parts)
+    return sha256("".join(file.read_text("utf-8") for file in files).encode()).digest()
+
+
+SOURCE_AS_LOADED = _source()
+
+
+def code_hash(jobs: Iterable[Job], data: bool = True) -> str:
+    """Of mrl's source, the libraries' versions, and what a user's objects compute in these jobs."""
+    identities = dict.fromkeys(repr(job.identity(data)) for job in jobs)
+    return sha256(repr((SOURCE_AS_LOADED, versions(), *identities)).encode()).hexdigest()[:16]
+
+
 def produce(
-    work: Callable[[Runner], xr.Dataset],
-    record: Mapping[str, Any],
-    out: File | None,
-    scheduler: str | None,
-    overwrite: bool,
-    progress: bool,
+    work: Any, out: File | None, scheduler: str | None, overwrite: bool, progress: bool
 ) -> xr.Dataset:
-    """Do the work whose attributes will be ``record``, unless ``out`` already holds its result."""
-
-    def do_work(folder: Path | None) -> xr.Dataset:
-        with tqdm(total=0, unit="piece", smoothing=0, disable=not progress) as bar:
-            return work(Runner(scheduler, folder, bar if progress else None))
-
+    """Run a plan or a contest, unless ``out`` already holds its result."""
     if out is None:
-        return do_work(None)
+        return work.run(Runner(scheduler, None, progress))
     target = Path(out).resolve()
     if target.is_dir():
         raise InputError(f"{out} is a folder; name a file, such as {Path(out, 'result.nc')}.")
-    if (found := _existing(target, record, overwrite)) is not None:
+    record = work.attributes | {"code": code_hash(work.jobs)}
+    if not overwrite and (found := _existing(target, record)) is not None:
         return found
     pieces = Path(f"{target}.pieces")
-    folder, lock = pieces / fingerprint(dict(record)), pieces / ".mrl-lock"
+    name = sha256(repr((record, overwrite)).encode()).hexdigest()[:16]
+    folder, lock = pieces / name, pieces / ".mrl-lock"
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(lock, timeout=0):
-            result = do_work(folder)
-            _existing(target, record, overwrite)  # a file may have been put there meanwhile
+            result = work.run(Runner(scheduler, folder, progress)).assign_attrs(record)
+            if not overwrite:
+                _existing(target, record)  # a file may have been put there meanwhile
             save(result, target)
             shutil.rmtree(folder)
     except Timeout:
@@ -96,7 +103,7 @@ def _tidy(folder: Path, lock: Path) -> None:
             remove()
 
 
-def _existing(target: Path, record: Mapping[str, Any], overwrite: bool) -> xr.Dataset | None:
+def _existing(target: Path, record: Mapping[str, Any]) -> xr.Dataset | None:
     if not target.exists():
         return None
     try:
@@ -107,6 +114,4 @@ def _existing(target: Path, record: Mapping[str, Any], overwrite: bool) -> xr.Da
         holds = f"a result of other {differing[0]}"
     except InputError:
         holds = "something else"
-    if overwrite:
-        return None
     raise InputError(f"{target} holds {holds}. Name another file, or pass --overwrite.")

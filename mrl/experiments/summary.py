@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mrl.experiments import intervals
+from mrl.experiments import functions, intervals
 from mrl.experiments.arguments import label
+from mrl.experiments.experiment import Experiment, find
 from mrl.experiments.intervals import Estimate
 from mrl.experiments.objects import Look
-from mrl.experiments.registry import Experiment, find
+from mrl.experiments.quantities import InputError
+from mrl.experiments.running import COSTS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,30 +50,49 @@ class Comparison:
         """A row for each algorithm.
 
         It has the ``setting``; each measure, with the ``_low`` and ``_high`` ends of its 95%
-        interval; the first measure's ``ratio`` to the baseline's, likewise; and the runs that
-        ``diverged``. After tuning it also has a run's ``seconds``, the ``bytes`` that its learner
-        keeps, the settings ``tried``, and any argument whose best value was left ``at_edge``.
+        interval; the first measure's ``ratio`` to the baseline's, likewise, or its ``difference``
+        if scores can be negative; and the runs that ``diverged``. If any did, the measures are
+        infinitely bad and have no interval. In the runs that were ``capped``, the error was at some
+        time above that of predicting zero, so that the measures are lower bounds.
+
+        After tuning it also has a run's ``seconds``, the ``bytes`` that its learner keeps, the
+        settings ``tried``, and any argument for which a better value may lie ``at_edge``.
         """
-        result, measures = self.result, measures_of(self.result)
-        estimates = {name: self._estimate(name, each) for name, each in measures.items()}
-        first, *_ = measures.values()
-        if "run" in first.dims and _experiment(result).scoring:
-            estimates["ratio"] = intervals.ratio(
-                first.values, first.loc[result.baseline.values].values
+        result, experiment = self.result, _experiment(self.result)
+        counts = {}
+        if "diverged" in result:  # with only_means, it is a share of the runs
+            shares = result.diverged.mean([name for name in result.diverged.dims if name == "run"])
+            counts["diverged"] = np.rint(shares.values * result.sizes["run"]).astype(int)
+        if experiment.scoring and experiment.scoring.capped and _is_scored(result):
+            counts["capped"] = (
+                (experiment.scoring.capped(result) & ~result.diverged).sum("run").values
             )
+        stable = xr.DataArray(
+            counts.get("diverged", 0) == np.zeros(len(result.algorithm)), dims="algorithm"
+        )
+        measures = {
+            name: values.where(stable, _worst(experiment, name))
+            for name, values in measures_of(result).items()
+        }
+        estimates = {name: self._estimate(name, values) for name, values in measures.items()}
+        first, *_ = measures.values()
+        if "run" in first.dims and experiment.scoring:
+            own, baseline = first.values, first.loc[result.baseline.values].values
+            if (own[np.isfinite(own)] < 0).any():
+                with np.errstate(invalid="ignore"):
+                    estimates["difference"] = intervals.mean(own - baseline)
+            else:
+                estimates["ratio"] = intervals.ratio(own, baseline)
         columns = {"setting": result.setting.values}
         for name, estimate in estimates.items():
             columns |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-        if "diverged" in result:
-            columns["diverged"] = (
-                result.diverged.sum("run").values
-                if "run" in first.dims
-                else (np.rint(result.diverged.values * result.sizes["run"]).astype(int))
-            )
-        if "seconds" in result:  # the least, since other work on the machine only adds to it
-            columns |= {name: result[name].min("run").values for name in ("seconds", "bytes")}
-            columns |= {name: result[name].values for name in ("tried", "at_edge")}
-        return pd.DataFrame(columns, pd.Index(result.algorithm.values, name="algorithm"))
+        # The least of the times, since other work on the machine only adds to them.
+        costs = {name: result[name].min("run").values for name in COSTS if name in result}
+        search = {
+            name: result[name].values for name in ("tried", "at_edge") if name in result.coords
+        }
+        index = pd.Index(result.algorithm.values, name="algorithm")
+        return pd.DataFrame(columns | counts | costs | search, index)
 
     def _estimate(self, name: str, values: xr.DataArray) -> Estimate:
         if "run" in values.dims:
@@ -86,9 +107,10 @@ class Comparison:
         """Each algorithm's learning curve, with a band for its 95% interval."""
         from matplotlib.figure import Figure
 
-        curve, experiment = curve_of(self.result), _experiment(self.result)
+        curve = curve_of(self.result)
+        algorithm = _experiment(self.result).arguments["algorithm"]
         figure = Figure(figsize=(6.4, 4), layout="constrained")
-        axes, looks = figure.subplots(), getattr(experiment.kinds.get("algorithm"), "looks", {})
+        axes, looks = figure.subplots(), getattr(algorithm.catalogue, "looks", {})
         lines = []
         for name in curve.algorithm.values:
             own, look = curve.sel(algorithm=name), looks.get(name, Look(name))
@@ -111,20 +133,40 @@ class Comparison:
 
     def __str__(self) -> str:
         table = self.table
+        bounds = table.pop("capped") > 0 if "capped" in table else [False] * len(table)
         for name in [column.removesuffix("_low") for column in table if column.endswith("_low")]:
-            ends = zip(
-                table[name], table.pop(f"{name}_low"), table.pop(f"{name}_high"), strict=True
-            )
-            table[name] = [f"{value:.4g} [{low:.4g}, {high:.4g}]" for value, low, high in ends]
-        runs, note = self.result.sizes["run"], self.result.attrs.get("note", "")
-        text = table.to_string(float_format="{:.3g}".format)
-        return f"{text}\n{runs:,} runs, with 95% intervals. {note}".strip()
+            ends = (table.pop(f"{name}_{end}") for end in ("low", "high"))
+            is_measure = name not in ("ratio", "difference")
+            cells = zip(table[name], *ends, np.logical_and(bounds, is_measure), strict=True)
+            table[name] = [_cell(*cell, "diverged" if is_measure else "") for cell in cells]
+        settings = json.loads(self.result.settings)
+        scoring = _experiment(self.result).scoring
+        held = {n: v for n, v in settings.items() if scoring and n in scoring.tunable}
+        held = {n: v for n, v in held.items() if "compare" in settings and not isinstance(v, list)}
+        notes = [f"{self.result.sizes['run']:,} runs, with 95% intervals."]
+        notes += [f"Unless a row says otherwise, {described(held)}."] * bool(held)
+        notes += ["≥ marks errors that were capped at that of predicting zero."] * any(bounds)
+        notes.append(self.result.attrs.get("note", ""))
+        return f"{table.to_string(float_format='{:.3g}'.format)}\n{' '.join(notes)}".strip()
 
     __repr__ = __str__
 
 
+def _cell(value: float, low: float, high: float, is_bound: bool, unmeasured: str) -> str:
+    if not np.isfinite(value) or (not unmeasured and np.isnan(low)):
+        return unmeasured
+    interval = f" [{low:.4g}, {high:.4g}]" if np.isfinite(low) else ""
+    return f"{'≥ ' * bool(is_bound)}{value:.4g}{interval}"
+
+
 def _experiment(result: xr.Dataset) -> Experiment:
+    if result.attrs["experiment"] == functions.NAME:
+        return functions.scored(json.loads(result.settings)["maximise"])
     return find(result.attrs["experiment"])
+
+
+def _worst(experiment: Experiment, name: str) -> float:
+    return -np.inf if name in experiment.maximised else np.inf
 
 
 def _is_scored(result: xr.Dataset) -> bool:
@@ -133,9 +175,9 @@ def _is_scored(result: xr.Dataset) -> bool:
 
 def _outputs(result: xr.Dataset) -> dict[str, xr.DataArray]:
     """Those that the result holds. Format 1 left NaN where a run had diverged."""
-    kept = (name for name in _experiment(result).outputs if name in result and name != "diverged")
-    worst = {name: -np.inf if name.endswith("cosine") else np.inf for name in kept}
-    return {name: result[name].fillna(value) for name, value in worst.items()}
+    experiment = _experiment(result)
+    held = [name for name in experiment.outputs if name in result and name != "diverged"]
+    return {name: result[name].fillna(_worst(experiment, name)) for name in held}
 
 
 def measures_of(result: xr.Dataset) -> Mapping[str, xr.DataArray]:
@@ -148,7 +190,9 @@ def measures_of(result: xr.Dataset) -> Mapping[str, xr.DataArray]:
 
 def curve_of(result: xr.Dataset) -> xr.DataArray:
     scoring = _experiment(result).scoring
-    if scoring and _is_scored(result):
+    if "step" not in result.dims:
+        raise InputError("This result has no learning curves to plot.")
+    if scoring and scoring.curve and _is_scored(result):
         return scoring.curve(result)
     curve = next(each for each in _outputs(result).values() if "step" in each.dims)
     return curve.mean([name for name in curve.dims if name not in ("algorithm", "run", "step")])
@@ -156,23 +200,27 @@ def curve_of(result: xr.Dataset) -> xr.DataArray:
 
 def _best_settings(result: xr.Dataset) -> xr.Dataset:
     experiment, scoring = _experiment(result), _experiment(result).scoring
-    loss, *_ = measures_of(result).values()
+    (measure, loss), *_ = measures_of(result).items()
     grid = [str(name) for name in loss.dims if name != "run"]
     if not grid:
         only = json.loads(result.settings).get("algorithm", experiment.name)
         return _best_settings(result.expand_dims(algorithm=[only]))
     choosing = int(CHOOSING * result.sizes["run"]) if "run" in loss.dims else 0
-    loss = -loss if scoring and scoring.maximise else loss
+    loss = -loss if measure in experiment.maximised else loss
+    lost = result.get("diverged", xr.zeros_like(loss))
+    ranks = xr.Dataset({"diverged": lost, "loss": loss})  # fewer diverged runs always win
     if "run" in loss.dims:
-        loss = loss.isel(run=slice(choosing or None)).mean("run")
-    cells = loss.to_dataframe("loss").reset_index().drop(columns="case", errors="ignore")
+        ranks = ranks.isel(run=slice(choosing or None)).mean("run")
+    cells = ranks.to_dataframe(grid).reset_index().drop(columns="case", errors="ignore")
     tuned = [name for name in cells if scoring and name in scoring.tunable]
-    problem = [name for name in cells if name not in (*tuned, "algorithm", "loss")]
+    problem = [name for name in cells if name not in (*tuned, "algorithm", *ranks)]
     cells["algorithm"] = cells.get("algorithm", json.loads(result.settings).get("algorithm", ""))
-    groups = cells.groupby([*problem, "algorithm"], sort=False, dropna=False)
-    best = cells.loc[groups["loss"].idxmin()].astype(object)
+    cells["group"] = cells.groupby([*problem, "algorithm"], sort=False, dropna=False).ngroup()
+    best = cells.sort_values(["group", "diverged", "loss"]).drop_duplicates("group").astype(object)
+    if len(best) < len(cells) and experiment.outputs.get(measure, ()) not in ((), ("step",)):
+        raise InputError(f"This result keeps only {measure}, which is no score to choose by.")
 
-    places = np.unravel_index(best.index, loss.shape)
+    places = np.unravel_index(best.index, [result.sizes[name] for name in grid])
     picked = result.isel(
         {n: xr.DataArray(at, dims="row") for n, at in zip(grid, places, strict=True)}
     )

@@ -1,14 +1,24 @@
-"""TD learning with corrected momentum: Optax transformations, networks and tasks."""
+"""TD learning with corrected momentum: optimisers, networks, tasks and training loops."""
 
-from mrl.td import linear, scores
-from mrl.td.gradients import Batch, td_gradients, td_step
+from mrl.optim import (
+    Batch,
+    Correction,
+    Sample,
+    corrected,
+    dense,
+    diagonal,
+    low_rank,
+    low_rank_adam,
+    low_rank_stream,
+    low_rank_tdprop,
+    oracle,
+    td_gradients,
+    td_step,
+    with_traces,
+)
+from mrl.td import linear, networks, optimisers, scores, tasks
 from mrl.td.networks import Network
-from mrl.td.optimisers.implicit import low_rank, low_rank_adam, low_rank_tdprop
-from mrl.td.optimisers.recomputing import oracle
-from mrl.td.optimisers.recursion import Correction, corrected
-from mrl.td.optimisers.stream import low_rank_stream
-from mrl.td.optimisers.taylor import dense, diagonal
-from mrl.td.optimisers.traces import with_traces
+from mrl.td.peers import intentional, max_scaled, obgd
 from mrl.td.tasks.environments import gymnasium_task
 from mrl.td.tasks.task import Task
 
@@ -16,18 +26,25 @@ __all__ = [
     "Batch",
     "Correction",
     "Network",
+    "Sample",
     "Task",
     "corrected",
     "dense",
     "diagonal",
     "gymnasium_task",
+    "intentional",
     "linear",
     "low_rank",
     "low_rank_adam",
     "low_rank_stream",
     "low_rank_tdprop",
+    "max_scaled",
+    "networks",
+    "obgd",
+    "optimisers",
     "oracle",
     "scores",
+    "tasks",
     "td_gradients",
     "td_step",
     "with_traces",

@@ -1,17 +1,18 @@
 """How stale old gradients and old targets have become, measured during training."""
 
-from functools import partial
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mrl.experiments.compiling import compile_once
-from mrl.experiments.registry import Setting
-from mrl.td.gradients import Batch, Tree, td_gradients, values
-from mrl.td.learner import Program
-from mrl.td.optimisers.samples import flat, rows
-from mrl.td.training import Training, checkpoints, program_of
+from mrl.experiments.compiling import over_runs, program
+from mrl.optim.gradients import Batch, Tree, td_gradients, values
+from mrl.optim.samples import flat, rows
+from mrl.td.learning import checkpoints
+from mrl.td.networks import Architecture
+from mrl.td.training import Evaluation, Training
 
 LAGS = (100, 50, 20, 10, 5, 2, 1)
 WORST = {"drift": np.inf} | {f"{kind}_cosine": -np.inf for kind in ("stale", "diagonal", "taylor")}
@@ -22,9 +23,9 @@ def _cosine(first: jax.Array, second: jax.Array) -> jax.Array:
     return jnp.asarray(first @ second / (jnp.linalg.norm(first) * jnp.linalg.norm(second)))
 
 
-def revisit(program: Program, then: Tree, now: Tree, batch: Batch) -> dict[str, jax.Array]:
+def revisit(network: Architecture, then: Tree, now: Tree, batch: Batch) -> dict[str, jax.Array]:
     """Compare what a batch said under earlier parameters with what it says under later ones."""
-    value = program.architecture.build().value
+    value = network.value
     old, extra = td_gradients(value, then, batch)
     stale, fresh = flat(old), flat(td_gradients(value, now, batch)[0])
     a, d = 2 / len(batch.reward) * rows(extra["value_grads"]), rows(extra["error_grads"])
@@ -38,29 +39,30 @@ def revisit(program: Program, then: Tree, now: Tree, batch: Batch) -> dict[str, 
     }
 
 
-def _revisit_all(program: Program, then: Tree, now: Tree, batches: Batch) -> dict[str, jax.Array]:
-    return jax.vmap(partial(revisit, program))(then, now, batches)
+@dataclass(frozen=True)
+class Staleness(Evaluation):
+    """The job of training, and revisiting earlier batches after each segment."""
 
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return super().coordinates | {"lag": LAGS}
 
-def run_block(setting: Setting, runs: range) -> dict[str, np.ndarray]:
-    training, stops = Training(setting, runs), checkpoints(setting["steps"])
-    diverged = np.zeros(len(runs), bool)
-    measured = {
-        name: np.full((len(runs), len(stops), len(LAGS)), worst, np.float32)
-        for name, worst in WORST.items()
-    }
-    for column, stop in enumerate(stops):
-        earlier = []
-        for lag in LAGS:
-            training.advance_to(stop - lag)
-            earlier.append(jax.tree.map(np.array, training.learner.params))
-        diverged |= training.has_diverged(training.advance_to(stop))
-        batches = jax.device_get(training.chunk.batch)
-        for place, (lag, then) in enumerate(zip(LAGS, earlier, strict=True)):
-            batch = Batch(*(field[:, (stop - lag) % field.shape[1]] for field in batches))
-            arguments = (then, training.learner.params, batch)
-            compiled = compile_once(_revisit_all, program_of(setting), *arguments)
-            for name, found in jax.device_get(compiled(*arguments)).items():
-                sound = ~diverged & np.isfinite(found)
-                measured[name][sound, column, place] = found[sound]
-    return measured | {"diverged": diverged}
+    def run(self, runs: range) -> dict[str, np.ndarray]:
+        training, stops = Training(self, runs), checkpoints(self.feed.steps)
+        shape = (self.block, len(stops), len(LAGS))
+        measured = {name: np.full(shape, worst, np.float32) for name, worst in WORST.items()}
+        for column, stop in enumerate(stops):
+            earlier = []
+            for lag in LAGS:
+                training.advance_to(stop - lag)
+                earlier.append(jax.tree.map(np.array, training.learner.params))
+            training.advance_to(stop)
+            batches = jax.device_get(training.chunk.batch)
+            for place, (lag, then) in enumerate(zip(LAGS, earlier, strict=True)):
+                batch = Batch(*(field[:, (stop - lag) % field.shape[1]] for field in batches))
+                arguments = (self.trainer.architecture, then, training.learner.params, batch)
+                compared = program(over_runs(revisit), *arguments)(*arguments)
+                for name, found in jax.device_get(compared).items():
+                    sound = ~training.diverged & np.isfinite(found)
+                    measured[name][sound, column, place] = found[sound]
+        return measured | {"diverged": training.diverged}

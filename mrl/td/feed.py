@@ -1,7 +1,9 @@
-"""What one run of policy evaluation is shown: its test states, and its batches."""
+"""What each run of policy evaluation is shown: its test states, and its batches."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from hashlib import sha256
 from itertools import count, islice
 from threading import Lock
 from typing import Any, NamedTuple
@@ -9,16 +11,15 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mrl.experiments.limits import require_memory
 from mrl.experiments.objects import Named
 from mrl.experiments.quantities import InputError
-from mrl.experiments.registry import Setting
 from mrl.experiments.streams import stream
-from mrl.td.gradients import Batch
-from mrl.td.tasks.experience import Experience, as_states
+from mrl.optim import Batch
+from mrl.td.learning import SEGMENT
+from mrl.td.tasks.task import Experience, as_states
 
-SEGMENT = 100  # steps between measurements of the error
 CHUNK_BYTES = 2**17  # of states: enough that NumPy's overhead does not count
+MANY = 10_000  # transitions: enough to show the range of the inputs
 _loading = Lock()  # so that two threads do not play the same episodes
 
 
@@ -30,7 +31,7 @@ class Chunk(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _test_set(task: Named, seed: int, run: int, code: str) -> tuple[np.ndarray, np.ndarray]:
+def _test_set(task: Named, seed: int, run: int) -> tuple[np.ndarray, np.ndarray]:
     states, values = task.value.test(stream(seed, "test states", run))
     states, values = as_states(states), np.asarray(values, np.float32)
     if values.shape != states.shape[:1] or not np.isfinite(values).all():
@@ -39,77 +40,109 @@ def _test_set(task: Named, seed: int, run: int, code: str) -> tuple[np.ndarray, 
 
 
 @lru_cache(maxsize=24)
-def _experience(task: Named, seed: int, run: int, steps: int, code: str) -> Experience:
+def _experience(task: Named, seed: int, run: int, steps: int) -> Experience:
     episodes = task.value.episodes(stream(seed, "episodes", run))
     return Experience(episodes, steps, task.value.discount, task.value.frames)
 
 
-def test_set(setting: Setting, run: int) -> tuple[np.ndarray, np.ndarray]:
-    with _loading:
-        return _test_set(setting["task"], setting["seed"], run, setting["code"])
+@dataclass(frozen=True)
+class Feed:
+    """The fields are arguments of ``evaluate_policy``, where ``in_order`` is ``online``."""
 
+    task: Named
+    seed: int
+    runs: int
+    steps: int
+    batch_size: int
+    n_step: int
+    in_order: bool
+    replay: int = 0
+    replay_size: int = 0
+    replay_capacity: int | None = None
 
-def _state_bytes(setting: Setting) -> int:
-    return int(test_set(setting, 0)[0][0].nbytes)
+    def test_set(self, run: int) -> tuple[np.ndarray, np.ndarray]:
+        with _loading:
+            return _test_set(self.task, self.seed, run)
 
+    def chunks(self, run: int) -> Iterator[Chunk]:
+        """Each has the update as its first axis, and the sample as its second."""
+        updates, size = self.chunk_shapes().truncated.shape
+        for chunk in self._replayed(run) if self.replay else self.fresh(run, updates * size):
+            yield jax.tree.map(lambda field: field.reshape(updates, size, *field.shape[1:]), chunk)
 
-def chunk_shape(setting: Setting) -> tuple[int, int]:
-    """The updates in one chunk, a whole number of segments; and the transitions in each."""
-    size = setting["replay_size"] if setting["replay"] else setting["batch_size"]
-    return SEGMENT * min(max(CHUNK_BYTES // (SEGMENT * size * _state_bytes(setting)), 1), 10), size
+    def chunk_shapes(self) -> Chunk:
+        """A chunk holds a whole number of segments."""
+        size, state = self.replay_size or self.batch_size, self.test_set(0)[0][0]
+        updates = SEGMENT * min(max(CHUNK_BYTES // (SEGMENT * size * state.nbytes), 1), 10)
+        states = jax.ShapeDtypeStruct((updates, size, *state.shape), state.dtype)
+        numbers, flags = (jax.ShapeDtypeStruct((updates, size), kind) for kind in ("float32", bool))
+        return Chunk(Batch(states, numbers, numbers, states), flags)
 
+    def fresh(self, run: int, size: int, purpose: str = "batches") -> Iterator[Chunk]:
+        """New transitions, ``size`` at a time."""
+        task, random = self.task.value, stream(self.seed, purpose, run)
+        if task.draw and not self.in_order:
+            while True:
+                state, reward, discount, next_state = task.draw(random, size, self.n_step)
+                reward, discount = np.float32(reward), np.float32(discount)
+                batch = Batch(as_states(state), reward, discount, as_states(next_state))
+                yield Chunk(batch, np.ones(size, bool))
+        with _loading:
+            seen = _experience(self.task, self.seed, run, self._steps_played)
+        for start in count(0, size):
+            if self.in_order:  # the last chunk may overhang the run
+                index = seen.visits.take(np.arange(start, start + size), mode="clip")
+            else:
+                index = seen.visits[random.integers(self._steps_played, size=size)]
+            cut = (index + 1 == seen.last[index]) | (not self.in_order)
+            yield Chunk(seen.transitions(index, self.n_step), cut)
 
-def bytes_held(setting: Setting) -> int:
-    """One run's episodes, with four indices to a state, and what it keeps to replay."""
-    task, shown = setting["task"].value, setting["steps"] * setting["batch_size"]
-    recorded = shown if setting["online"] else 0 if task.draw else task.buffer_size
-    return recorded * (_state_bytes(setting) // (task.frames or 1) + 32) + replay_bytes(setting)
+    def _replayed(self, run: int) -> Iterator[Chunk]:
+        """After each step's new transitions, draw ``replay`` batches from those seen so far."""
+        steps, new = self.steps, self.batch_size
+        updates, _ = replace(self, replay_size=0).chunk_shapes().truncated.shape
+        chunks = islice(self.fresh(run, updates * new), -(-steps // updates))
+        seen = jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
+        random, (updates, size) = (
+            stream(self.seed, "replay", run),
+            self.chunk_shapes().truncated.shape,
+        )
+        for start in count(0, updates):
+            shown = new * np.minimum(np.arange(start, start + updates) // self.replay + 1, steps)
+            held = np.minimum(shown, self.replay_capacity or shown)
+            ages = random.random((updates, size)) * held[:, None]
+            index = (shown[:, None] - 1 - ages.astype(int)).ravel()
+            batch = Batch(*(field.take(index, axis=0) for field in seen.batch))
+            yield Chunk(batch, np.ones(len(index), bool))
 
+    def many_states(self, run: int) -> np.ndarray:
+        return next(replace(self, in_order=False).fresh(run, MANY, "ranges")).batch.state
 
-def replay_bytes(setting: Setting, capacity: int | None = None) -> int:
-    shown = setting["steps"] * setting["batch_size"] if setting["replay"] else 0
-    return min(shown, capacity or shown) * (2 * _state_bytes(setting) + 8)
+    @property
+    def _steps_played(self) -> int:
+        task = self.task.value
+        return (
+            self.steps * self.batch_size if self.in_order else 0 if task.draw else task.buffer_size
+        )
 
+    def bytes_held(self) -> int:
+        """One run's episodes, with four indices to a state, and what it keeps to replay."""
+        state = self.test_set(0)[0][0].nbytes // (self.task.value.frames or 1)
+        return self._steps_played * (state + 32) + self.replay_bytes()
 
-def fresh(setting: Setting, run: int, size: int, purpose: str = "batches") -> Iterator[Chunk]:
-    """New transitions, ``size`` at a time."""
-    named, seed, n_step = setting["task"], setting["seed"], setting["n_step"] or 1
-    task, random = named.value, stream(seed, purpose, run)
-    ordered = setting["online"] and task.episodes
-    if task.draw and not ordered:
-        while True:
-            state, reward, discount, next_state = task.draw(random, size, n_step)
-            reward, discount = np.float32(reward), np.float32(discount)
-            batch = Batch(as_states(state), reward, discount, as_states(next_state))
-            yield Chunk(batch, np.ones(size, bool))
-    steps = setting["steps"] * setting["batch_size"] if ordered else task.buffer_size
-    with _loading:
-        seen = _experience(named, seed, run, steps, setting["code"])
-    for start in count(0, size):
-        places = np.arange(start, start + size) if ordered else random.integers(steps, size=size)
-        index = seen.visits.take(places, mode="clip")  # the last chunk may overhang the run
-        yield Chunk(seen.transitions(index, n_step), index + 1 == seen.last[index])
+    def replay_bytes(self, capacity: int | None = None) -> int:
+        shown = self.steps * self.batch_size if self.replay else 0
+        return min(shown, capacity or shown) * (2 * self.test_set(0)[0][0].nbytes + 8)
 
-
-def _replayed(setting: Setting, run: int) -> Iterator[Chunk]:
-    """After each step's new transitions, draw ``replay`` batches from those seen so far."""
-    steps, new, replay = setting["steps"], setting["batch_size"], setting["replay"]
-    require_memory("Replay", replay_bytes(setting), "Use fewer steps.")
-    updates, _ = chunk_shape(setting | {"replay": 0})
-    chunks = islice(fresh(setting, run, updates * new), -(-steps // updates))
-    seen = jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
-    random, (updates, size) = stream(setting["seed"], "replay", run), chunk_shape(setting)
-    for start in count(0, updates):
-        shown = new * np.minimum(np.arange(start, start + updates) // replay + 1, steps)
-        held = np.minimum(shown, setting["replay_capacity"] or shown)
-        ages = random.random((updates, size)) * held[:, None]
-        index = (shown[:, None] - 1 - ages.astype(int)).ravel()
-        yield jax.tree.map(lambda field, index=index: field.take(index, axis=0), seen)
-
-
-def chunks(setting: Setting, run: int) -> Iterator[Chunk]:
-    """Each has the update as its first axis, and the sample as its second."""
-    updates, size = chunk_shape(setting)
-    source = _replayed(setting, run) if setting["replay"] else fresh(setting, run, updates * size)
-    for chunk in source:
-        yield jax.tree.map(lambda field: field.reshape(updates, size, *field.shape[1:]), chunk)
+    @lru_cache(maxsize=64)  # noqa: B019
+    def identity(self) -> str:
+        """A hash of all that a user's task shows to its first ten runs."""
+        if self.task.built_in:
+            return ""
+        digest, updates = sha256(), self.steps * (self.replay or 1)
+        length = len(self.chunk_shapes().truncated)
+        for run in range(min(self.runs, 10)):
+            for shown in (self.test_set(run), *islice(self.chunks(run), -(-updates // length))):
+                for array in jax.tree.leaves(shown):
+                    digest.update(array.tobytes())
+        return digest.hexdigest()

@@ -13,6 +13,16 @@ class Scale(NamedTuple):
     squared_spread: Any
     seen: Any = 0.0
 
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Scale":
+        return cls(jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.float32), jnp.float32(0))
+
+    def in_units(self, value: Any) -> Any:
+        """Divided by the spread, once there is one, but not centred."""
+        has_varied = self.squared_spread > 1e-6 * self.centre**2  # by more than rounding
+        spread = jnp.where(has_varied, jnp.sqrt(self.squared_spread), 1)
+        return jnp.clip(value / spread, -FARTHEST, FARTHEST)
+
     def apply(self, states: Any) -> Any:
         spread = jnp.sqrt(self.squared_spread + 1e-12)  # a constant input becomes 0, not 0 / 0
         return jnp.clip((states - self.centre) / spread, -FARTHEST, FARTHEST)

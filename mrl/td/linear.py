@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mrl.td.gradients import Batch, td_step
-from mrl.td.optimisers.recursion import Optimiser
+from mrl.optim import Batch, td_step
+from mrl.optim.recursion import Optimiser
 
 
 def path(optimiser: Optimiser, weights: Any, batches: Batch) -> jax.Array:

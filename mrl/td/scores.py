@@ -21,4 +21,23 @@ def mean_error(result: "xr.Dataset") -> "xr.DataArray":
 
 def final_error(result: "xr.Dataset") -> "xr.DataArray":
     """The mean over the last fifth of training."""
-    return capped_error(result).isel(step=result.step > 0.8 * result.step[-1]).mean("step")
+    return _last_fifth(capped_error(result))
+
+
+def capped(result: "xr.Dataset") -> "xr.DataArray":
+    """The runs in which the cap ever acted."""
+    return (capped_error(result) < result.error).any("step")
+
+
+def mean_return(result: "xr.Dataset") -> "xr.DataArray":
+    """In control, the mean over training."""
+    return result.episode_return.mean("step")
+
+
+def final_return(result: "xr.Dataset") -> "xr.DataArray":
+    """In control, the mean over the last fifth of training."""
+    return _last_fifth(result.episode_return)
+
+
+def _last_fifth(curves: "xr.DataArray") -> "xr.DataArray":
+    return curves.isel(step=curves.step > 0.8 * curves.step[-1]).mean("step")

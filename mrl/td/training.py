@@ -1,216 +1,210 @@
-"""Train a block of runs of policy evaluation, and record their errors."""
+"""Policy evaluation: the training loop, and the job that runs it for a block of runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+import optax
 
-from mrl.experiments.compiling import FAST_TO_COMPILE, compile_once
-from mrl.experiments.limits import bytes_in, bytes_to_run, require_memory
-from mrl.experiments.quantities import InputError
-from mrl.experiments.registry import Setting
+from mrl.experiments.compiling import (
+    FAST_TO_COMPILE,
+    Program,
+    over_runs,
+    program,
+    shapes_of,
+    static,
+)
+from mrl.experiments.limits import bytes_in
 from mrl.experiments.streams import stream
-from mrl.td import feed
-from mrl.td.feed import SEGMENT, Chunk
-from mrl.td.gradients import Batch
+from mrl.optim.gradients import Tree, td_step, values, with_fixed_targets
+from mrl.optim.recursion import blend
+from mrl.td.feed import Chunk, Feed
 from mrl.td.inputs import Scale, range_of
-from mrl.td.learner import Architecture, Learner, Numbers, Program
+from mrl.td.learning import Method, block_size, checkpoints, explained, stacked, with_fixed_types
+from mrl.td.networks import Architecture
 
 DIVERGED = 1e4  # times the error of predicting zero, or times 1 if that is larger
-RANGE_SAMPLE = 10_000  # states from which the inputs' range is taken
-ADVICE = "Use a smaller network, batch or horizon, or fewer steps."
 
 
-def checkpoints(steps: int) -> list[int]:
-    return [*range(SEGMENT, steps, SEGMENT), steps]
-
-
-def program_of(setting: Setting) -> Program:
-    architecture = Architecture._make(setting.get(name) for name in Architecture._fields)
-    return Program(architecture, *(setting.get(name) for name in Program._fields[1:]))  # type: ignore[arg-type]
-
-
-def numbers_of(setting: Setting) -> Numbers:
-    given = setting | {"updates": setting["steps"] * (setting.get("replay") or 1)}
-    if not setting["damped"]:
-        given["step_size"] /= 1 - setting["momentum"]
-    types = dict.fromkeys(Numbers._fields, np.float32) | {"target_period": np.int32}
-    return Numbers(*(None if given.get(n) is None else kind(given[n]) for n, kind in types.items()))
-
-
-def _over_runs(job: tuple[Any, Any], shared: Any, *per_run: Any) -> Any:
-    """A method of the program, for a block; its first argument is shared by all the runs."""
-    program, method = job
-    if len(jax.tree.leaves(per_run)[0]) > 1:
-        return jax.vmap(partial(method, program, shared))(*per_run)
-    result = method(program, shared, *jax.tree.map(lambda leaf: leaf[0], per_run))
-    return jax.tree.map(lambda leaf: leaf[None], result)  # much quicker than a batch of one
-
-
-class Compiled(NamedTuple):
-    first_params: Any
-    start: Any
-    advance: Any
-
-
-class Shapes(NamedTuple):
-    """One run's arrays, without their contents."""
-
-    numbers: Numbers
-    state: Any
-    chunk: Chunk
+class Learner(NamedTuple):
+    params: Tree
+    optimiser: Any
+    frozen: Tree
+    averaged: Tree
     scale: Scale | None
-    test: Any
 
 
-def _shapes(setting: Setting) -> Shapes:
-    def shape(*sizes: int, dtype: Any = np.float32) -> jax.ShapeDtypeStruct:
-        return jax.ShapeDtypeStruct(sizes, dtype)
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Trainer:
+    """How a learner is trained. ``averaging`` and ``target_period`` are None if not in use."""
 
-    test, size = feed.test_set(setting, 0), feed.chunk_shape(setting)
-    state, dtype = test[0].shape[1:], test[0].dtype
-    states = shape(*size, *state, dtype=dtype)
-    chunk = Chunk(Batch(states, shape(*size), shape(*size), states), shape(*size, dtype=bool))
-    scale = Scale(shape(*state), shape(*state), shape()) if setting["normalise"] else None
-    like = partial(jax.tree.map, lambda array: shape(*array.shape, dtype=array.dtype))
-    return Shapes(like(numbers_of(setting)), like(test[0][0]), chunk, scale, like(test))
+    method: Method
+    averaging: Any
+    target_period: Any
+    architecture: Architecture = static()
+    standardise: bool = static()
 
+    def start(self, params: Tree, chunk: Chunk, scale: Scale | None) -> Learner:
+        example = _rescaled(jax.tree.map(lambda field: field[0], chunk.batch), scale)
+        state = self.method.optimiser(0, self.architecture.value, example).init(params)
+        frozen = None if self.target_period is None else params
+        averaged = None if self.averaging is None else params
+        return with_fixed_types(Learner(params, state, frozen, averaged, scale))
 
-@contextmanager
-def explained(program: Program) -> Iterator[None]:
-    """Tracing runs a user's code on shapes alone, so this is where a mistake in it shows."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        named = program.architecture.network
-        network = f" with the network {named.name}" if named else ""
-        raise InputError(
-            f"The algorithm {program.algorithm.name}{network} cannot be run. Expected: init(key, "
-            "state) gives parameters; value(params, state) gives one number; an update or a drift "
-            "is shaped like the parameters; and settings reach a function as JAX numbers. It "
-            f"stopped with {type(error).__name__}: {str(error).partition(chr(10))[0]}"
-        ) from error
+    def update(self, time: jax.Array, learner: Learner, chunk: Chunk) -> Learner:
+        value = self.architecture.value
+        params, state, frozen, averaged, scale = learner
+        batch, truncated = jax.tree.map(lambda field: field[time % len(field)], chunk)
+        if self.standardise and scale is not None:
+            scale = scale.including(jnp.concatenate([batch.state, batch.next_state]))
+        batch = _rescaled(batch, scale)
+        if frozen is not None:
+            frozen = optax.tree.where(time % self.target_period == 0, params, frozen)
+            batch = with_fixed_targets(value, frozen, batch)
+        optimiser = self.method.optimiser(time, value, batch)
+        params, state = td_step(value, optimiser, params, state, batch, truncated=truncated)
+        if averaged is not None:  # a short memory at first, so that the start is soon forgotten
+            averaged = blend(averaged, params, jnp.minimum(self.averaging, time / (time + 9)))
+        return Learner(params, state, frozen, averaged, scale)
 
-
-KEY = jax.ShapeDtypeStruct((2,), np.uint32)
-
-
-@lru_cache(maxsize=256)
-def _block_size(program: Program, shapes: Shapes) -> int:
-    """As many runs as stay in the processor's cache."""
-    with explained(program):
-        params = jax.eval_shape(program.architecture.first_params, None, KEY, shapes.state)
-        learner = jax.eval_shape(program.start, shapes.numbers, params, shapes.chunk, shapes.scale)
-    params, whole = (bytes_in(jax.tree.leaves(part)) for part in (params, learner))
-    require_memory("The learner", whole, ADVICE)
-    if whole > 10 * params or program.horizon:  # its time goes on its own matrices, or old batches
-        return 1
-    work = params // 4 * shapes.chunk.truncated.shape[1]
-    return 10 if work < 15_000 else 5 if work < 200_000 else 1
+    def error(self, learner: Learner, states: Any, true_values: Any) -> jax.Array:
+        states = states if learner.scale is None else learner.scale.apply(states)
+        scored = learner.params if learner.averaged is None else learner.averaged
+        return jnp.mean((values(self.architecture.value, scored, states) - true_values) ** 2)
 
 
-def block_size(setting: Setting) -> int:
-    return _block_size(program_of(setting), _shapes(setting))
+def _rescaled(batch: Any, scale: Scale | None) -> Any:
+    if scale is None:
+        return batch
+    return batch._replace(state=scale.apply(batch.state), next_state=scale.apply(batch.next_state))
 
 
-@lru_cache(maxsize=256)
-def _compiled(program: Program, shapes: Shapes) -> Compiled:
-    runs, time = _block_size(program, shapes), jax.ShapeDtypeStruct((), np.int32)
-    key, state, chunk, scale, test = jax.tree.map(
-        lambda one: jax.ShapeDtypeStruct((runs, *one.shape), one.dtype), (KEY, *shapes[1:])
-    )
-    used_once = partial(compile_once, _over_runs, options=FAST_TO_COMPILE)
-    with explained(program):
-        first = used_once((program.architecture, Architecture.first_params), None, key, state)
-        start = used_once((program, Program.start), shapes.numbers, first.out_info, chunk, scale)
-        arguments = ((shapes.numbers, time, time), start.out_info, chunk, test)
-        advance = compile_once(_over_runs, (program, Program.advance), *arguments, reuses=(1,))
-    return Compiled(first, start, advance)
+def _advance(shared: Any, learner: Learner, chunk: Chunk, test: Any) -> tuple[Learner, jax.Array]:
+    """Make updates ``start`` to ``stop``, which lie in one chunk, then measure the error."""
+    trainer, start, stop = shared
+    learner = jax.lax.fori_loop(start, stop, partial(trainer.update, chunk=chunk), learner)
+    return learner, trainer.error(learner, *test)
 
 
-def block_memory(setting: Setting) -> tuple[float, str]:
-    compiled = _compiled(program_of(setting), _shapes(setting))
-    held = block_size(setting) * feed.bytes_held(setting)
-    return max(map(bytes_to_run, compiled)) + held, ADVICE
+class Programs(NamedTuple):
+    first_params: Program
+    start: Program
+    advance: Program
 
 
-def _first_scale(setting: Setting, run: int) -> Scale | None:
-    if not setting["normalise"]:
-        return None
-    if setting["standardise"]:
-        return range_of(np.zeros_like(feed.test_set(setting, run)[0][:1]))
-    sample = feed.fresh(setting | {"online": False}, run, RANGE_SAMPLE, "ranges")
-    return range_of(next(sample).batch.state)
+@dataclass(frozen=True)
+class Evaluation:
+    """The job of training on a feed, and recording the error."""
+
+    feed: Feed
+    trainer: Trainer
+    normalise: bool
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {"step": checkpoints(self.feed.steps)}
+
+    @cached_property
+    def block(self) -> int:
+        key, state, chunk, scale, _ = self._shapes()
+        trainer = self.trainer
+        with explained(trainer.method.algorithm, trainer.architecture.network):
+            params = shapes_of(Architecture.first_params, trainer.architecture, key, state)
+            learner = shapes_of(Trainer.start, trainer, params, chunk, scale)
+        return block_size(params, learner, chunk.truncated.shape[1], trainer.method)
+
+    def programs(self) -> Programs:
+        key, state, chunk, scale, test = jax.tree.map(
+            lambda one: jax.ShapeDtypeStruct((self.block, *one.shape), one.dtype), self._shapes()
+        )
+        trainer, used_once = self.trainer, partial(program, options=FAST_TO_COMPILE)
+        with explained(trainer.method.algorithm, trainer.architecture.network):
+            first = used_once(
+                over_runs(Architecture.first_params), trainer.architecture, key, state
+            )
+            start = used_once(over_runs(Trainer.start), trainer, first.outputs, chunk, scale)
+            shared = (trainer, np.int32(0), np.int32(0))
+            advance = program(over_runs(_advance), shared, start.outputs, chunk, test, reuses=1)
+        return Programs(first, start, advance)
+
+    def _shapes(self) -> tuple[Any, ...]:
+        """Of one run's key, example state, chunk, scale and test set."""
+        test = self.feed.test_set(0)
+        scale = range_of(test[0][:1]) if self.normalise else None
+        return np.zeros(2, np.uint32), test[0][0], self.feed.chunk_shapes(), scale, test
+
+    def memory(self) -> float:
+        largest = max(each.bytes_needed for each in self.programs())
+        return largest + self.block * self.feed.bytes_held()
+
+    def identity(self, data: bool) -> Any:
+        ours = self.trainer.method.built_in and self.trainer.architecture.network.built_in
+        return ours or [each.digest for each in self.programs()], data and self.feed.identity()
+
+    def run(self, runs: range) -> dict[str, np.ndarray]:
+        """A diverged run's error is infinite from then on, so that no average can skip it."""
+        training, stops = Training(self, runs), checkpoints(self.feed.steps)
+        errors = np.full((self.block, len(stops)), np.inf, np.float32)
+        for column, stop in enumerate(stops):
+            error = training.advance_to(stop)
+            errors[~training.diverged, column] = error[~training.diverged]
+            if training.diverged.all():
+                break
+        held = bytes_in(jax.tree.leaves(training.learner)) // self.block
+        return {
+            "error": errors,
+            "diverged": training.diverged,
+            "zero_error": training.zero_error,
+            "seconds": np.full(self.block, training.seconds / self.block * stops[-1] / stop),
+            "bytes": np.full(self.block, held + self.feed.replay_bytes(self.feed.replay_capacity)),
+        }
 
 
 class Training:
-    """A block of runs in progress. A block that is short of runs repeats its last."""
+    """A block of runs in progress."""
 
-    def __init__(self, setting: Setting, block: range) -> None:
-        runs = range(block.start, min(block.stop, setting["runs"]))
-        self.size, self.updates_in_step = len(block), setting["replay"] or 1
-        self.compiled = _compiled(program_of(setting), _shapes(setting))
-        self.numbers = jax.device_put(numbers_of(setting))
-        self.feeds = [feed.chunks(setting, run) for run in runs]
-        self.test = self._stacked([feed.test_set(setting, run) for run in runs])
+    def __init__(self, job: Evaluation, runs: range) -> None:
+        feed, self.job, self.programs = job.feed, job, job.programs()
+        self.trainer = jax.device_put(job.trainer)
+        self.chunks = [feed.chunks(run) for run in runs]
+        self.chunk = self._stacked([next(each) for each in self.chunks])
+        self.test = self._stacked([feed.test_set(run) for run in runs])
         self.zero_error = np.mean(np.square(self.test[1]), axis=1)
-        self.time, self.seconds = 0, 0.0
-        self.chunk = self._stacked([next(each) for each in self.feeds])
-        generators = (stream(setting["seed"], "weights", run) for run in runs)
+        self.time, self.seconds, self.diverged = 0, 0.0, np.zeros(job.block, bool)
+        generators = (stream(feed.seed, "weights", run) for run in runs)
         keys = self._stacked([each.integers(2**32, size=2, dtype=np.uint32) for each in generators])
-        scale = self._stacked([_first_scale(setting, run) for run in runs])
-        states = self._stacked([feed.test_set(setting, run)[0][0] for run in runs])
-        params = self.compiled.first_params(None, keys, states)
-        self.learner: Learner = self.compiled.start(self.numbers, params, self.chunk, scale)
+        states = self._stacked([feed.test_set(run)[0][0] for run in runs])
+        scale = self._stacked([self._first_scale(run) for run in runs])
+        params = self.programs.first_params(job.trainer.architecture, keys, states)
+        self.learner: Learner = self.programs.start(self.trainer, params, self.chunk, scale)
+
+    def _first_scale(self, run: int) -> Scale | None:
+        if self.job.trainer.standardise:
+            return range_of(np.zeros_like(self.job.feed.test_set(run)[0][:1]))
+        return range_of(self.job.feed.many_states(run)) if self.job.normalise else None
 
     def _stacked(self, per_run: list[Any]) -> Any:
-        padded = per_run + per_run[-1:] * (self.size - len(per_run))
-        return jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *padded))
+        return stacked(per_run, self.job.block)
 
     def advance_to(self, step: int) -> np.ndarray:
         """Train up to this step, and return each run's error."""
         began, length = perf_counter(), self.chunk.truncated.shape[1]
-        target = step * self.updates_in_step
+        target = step * (self.job.feed.replay or 1)
         while True:
             if self.time % length == 0 and 0 < self.time < target:
-                self.chunk = self._stacked([next(each) for each in self.feeds])
+                self.chunk = self._stacked([next(each) for each in self.chunks])
             stop = min(target, self.time - self.time % length + length)
-            shared = (self.numbers, np.int32(self.time), np.int32(stop))
-            self.learner, error = self.compiled.advance(shared, self.learner, self.chunk, self.test)
+            shared = (self.trainer, np.int32(self.time), np.int32(stop))
+            self.learner, error = self.programs.advance(shared, self.learner, self.chunk, self.test)
             self.time = stop
             if stop == target:
                 break
         errors = np.asarray(error)
         self.seconds += perf_counter() - began
+        self.diverged |= ~(errors < DIVERGED * np.maximum(self.zero_error, 1))
         return errors
-
-    def has_diverged(self, error: np.ndarray) -> np.ndarray:
-        return ~(error < DIVERGED * np.maximum(self.zero_error, 1))
-
-
-def run_block(setting: Setting, runs: range) -> dict[str, np.ndarray]:
-    """A diverged run's error is infinite from then on, so that no average can skip it."""
-    training = Training(setting, runs)
-    stops = checkpoints(setting["steps"])
-    errors = np.full((len(runs), len(stops)), np.inf, np.float32)
-    diverged = np.zeros(len(runs), bool)
-    for column, stop in enumerate(stops):
-        error = training.advance_to(stop)
-        diverged |= training.has_diverged(error)
-        errors[~diverged, column] = error[~diverged]
-        if diverged.all():
-            break
-    kept = bytes_in(jax.tree.leaves(training.learner)) // len(runs)
-    return {
-        "error": errors,
-        "diverged": diverged,
-        "zero_error": training.zero_error,
-        "seconds": np.full(len(runs), training.seconds / len(runs) * setting["steps"] / stop),
-        "bytes": np.full(len(runs), kept + feed.replay_bytes(setting, setting["replay_capacity"])),
-    }

@@ -3,14 +3,12 @@
 import numpy as np
 
 import mrl
-from mrl.actor_critic.experiments import BANDIT
-from mrl.actor_critic.simulation import world_of
-from mrl.experiments.plan import make_plan
+from mrl.experiments.experiment import find, make_plan
 
 
 def check_bandit(simulate, algorithm, payout, arms=10):
     arguments = {"algorithm": algorithm, "payout": payout, "arms": arms, "runs": 100}
-    world, chance = world_of(make_plan(BANDIT, arguments).settings[0], range(100))
+    world, chance = make_plan(find("simulate_bandit"), arguments).jobs[0].problem.world(range(100))
     parts = (world.rewards[0, 0].T, chance.action, chance.reward)
     given = [np.asarray(part, float) for part in parts]
     theirs = simulate(algorithm, payout, arms=arms, runs=100, given=given).sum(axis=0)

@@ -1,1 +1,5 @@
-"""Where transitions come from, and their true values."""
+"""Tasks of policy evaluation. ``TASKS`` holds ours, by name."""
+
+from mrl.td.tasks.table import TASKS
+
+__all__ = ["TASKS"]

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mrl.td.tasks.experience import Experience
-from mrl.td.tasks.task import TEST_STATES, Episode, Task
+from mrl.td.tasks.task import TEST_STATES, Episode, Experience, Task
 
 SCREEN = (192, 160)  # the rows below it hold only the score
 DISCOUNT, RANDOM_ACTIONS, STICKY_ACTIONS, FRAME_SKIP = 0.99, 0.01, 0.25, 4

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mrl.td.gradients import Batch
+from mrl.optim import Batch
 from mrl.td.tasks.dynamics import EPISODE_LIMIT, Environment
 from mrl.td.tasks.task import TEST_STATES, Episode, Task
 

@@ -1,21 +1,25 @@
 """A task from any Gymnasium environment and policy."""
 
+import random as standard_random
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from inspect import signature
+from inspect import Parameter, signature
+from itertools import islice
 from math import ceil, log
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from mrl.experiments.quantities import InputError, Momentum, Size, Steps, checked
-from mrl.td.tasks.experience import returns
-from mrl.td.tasks.task import Episode, Task
+from mrl.td.tasks.task import Episode, Task, returns
 
 NEGLIGIBLE = 1e-4  # a rollout stops once the discount has fallen to this
 LONGEST_EPISODE = 10_000  # for an environment that never ends one
 TEST_EPISODES = 25
+NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 
 
 @dataclass(frozen=True)
@@ -25,77 +29,130 @@ class _Player:
     discount: float
     test_states: int
     rollouts: int
-    source: Any  # the environment's class, so that an edit to it is noticed
 
-    def step(self, world: Any, observation: Any, random: Generator) -> tuple[Any, ...]:
-        action = self.policy(observation, random)
-        try:
-            return action, *world.step(action)[:4]
-        except (AssertionError, IndexError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"The policy chose {action!r}, and the environment stopped with "
-                f"{type(error).__name__}: {error}. Its actions are {world.action_space}."
-            ) from error
-
-    def play(self, world: Any, seed: int, random: Generator) -> tuple[Episode, list[Any], Any]:
-        """One episode, its actions and its last observation."""
-        observation, _ = world.reset(seed=seed)
-        states, actions = [_as_array(world, observation)], []
+    def play(self, world: Any, start: Any, random: Generator, steps: int | None = None) -> Any:
+        """An episode, its actions and its last observation. ``steps`` overrides a time limit."""
+        observation, states, actions = start, [_as_array(world, start)], []
         rewards: list[float] = []
         terminal = truncated = False
-        while not (terminal or truncated) and len(rewards) < LONGEST_EPISODE:
-            action, observation, reward, terminal, truncated = self.step(world, observation, random)
+        while not (terminal or (truncated and not steps)) and len(rewards) < (
+            steps or LONGEST_EPISODE
+        ):
+            actions.append(self.policy(observation, random))
+            try:
+                observation, reward, terminal, truncated, _ = world.step(actions[-1])
+            except (AssertionError, IndexError, KeyError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"The policy chose {actions[-1]!r}, and the environment stopped with "
+                    f"{type(error).__name__}: {error}. Its actions are {world.action_space}."
+                ) from error
             states.append(_as_array(world, observation))
             rewards.append(reward)
-            actions.append(action)
         return Episode(np.stack(states), np.array(rewards, float), terminal), actions, observation
 
     def episodes(self, random: Generator) -> Iterator[Episode]:
         with self.make() as world:
             while True:
-                yield self.play(world, _seed(random), random)[0]
+                yield self.play(world, world.reset(seed=_seed(random))[0], random)[0]
 
-    def roll_on(self, world: Any, observation: Any, random: Generator) -> float:
-        """The return from here. A time limit is not an end, so it is ignored."""
-        total = 0.0
-        for age in range(ceil(log(NEGLIGIBLE) / log(max(self.discount, NEGLIGIBLE)))):
-            _, observation, reward, terminal, _ = self.step(world, observation, random)
-            total += self.discount**age * float(reward)
-            if terminal:
-                break
-        return total
+    def future(self, world: Any, observation: Any, random: Generator, steps: int = 0) -> Episode:
+        """Play on for these steps, and then until the discount has made the rest negligible."""
+        horizon = ceil(log(NEGLIGIBLE) / log(max(self.discount, NEGLIGIBLE)))
+        return self.play(world, observation, random, steps + horizon)[0]
 
-    def rollout(self, world: Any, seed: int, actions: list[Any], random: Generator) -> float:
-        """Return to a state by repeating the actions that led to it, then go on with new luck."""
-        observation, _ = world.reset(seed=seed)
-        for action in actions:
+    def revisit(self, world: Any, visit: "_Visit", random: Generator) -> Any:
+        """Return to a state by repeating the actions that led to it, and give it new luck."""
+        observation, _ = world.reset(seed=visit.seed)
+        for action in visit.actions[: visit.time]:
             observation = world.step(action)[0]
-        world.unwrapped.np_random = np.random.default_rng(_seed(random))
-        return self.roll_on(world, observation, random)
+        if not np.array_equal(_as_array(world, observation), visit.state):
+            raise InputError(
+                "True values need an environment that repeats itself, given the same seed and "
+                "actions. This one does not: draw its random numbers from self.np_random."
+            )
+        _reseed(world, random)
+        return observation
 
     def test(self, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-        visits, repeatable = [], True
-        with self.make() as world:
+        """If new luck changes no step of any episode, one return is the value. If not, average."""
+        visits, deterministic = [], True
+        with self.make() as world, _global_generators_restored():
             for _ in range(TEST_EPISODES):
                 seed = _seed(random)
-                episode, actions, last = self.play(world, seed, random)
-                beyond = 0.0 if episode.terminal else self.roll_on(world, last, random)
-                worth = returns(np.append(episode.rewards, beyond), self.discount)
+                episode, actions, last = self.play(world, world.reset(seed=seed)[0], random)
+                rewards = episode.rewards
+                if not episode.terminal:  # a time limit is not an end
+                    rewards = np.append(rewards, self.future(world, last, random).rewards)
+                worth, first = returns(rewards, self.discount), len(visits)
                 visits += [
-                    (seed, actions, t, episode.states[t], worth[t]) for t in range(len(actions))
+                    _Visit(seed, actions, t, episode.states[t], worth[t])
+                    for t in range(len(actions))
                 ]
-                again = self.rollout(world, seed, [], random)
-                repeatable &= abs(again - worth[0]) <= 2 * NEGLIGIBLE * np.abs(worth).max()
-            chosen = [
-                visits[index] for index in random.integers(len(visits), size=self.test_states)
-            ]
-            seeds, histories, times, states, values = zip(*chosen, strict=True)
-            if not repeatable:
-                values = tuple(
-                    np.mean([self.rollout(world, s, h[:t], random) for _ in range(self.rollouts)])
-                    for s, h, t in zip(seeds, histories, times, strict=True)
-                )
-        return np.stack(states), np.array(values)
+                if deterministic:
+                    start = self.revisit(world, visits[first], random)
+                    again = self.future(world, start, random, len(actions))
+                    same_path = np.array_equal(again.states[: len(episode.states)], episode.states)
+                    deterministic = same_path and np.array_equal(again.rewards, rewards)
+
+            def value(visit: _Visit) -> float:
+                starts = (self.revisit(world, visit, random) for _ in range(self.rollouts))
+                futures = (self.future(world, start, random) for start in starts)
+                return float(np.mean([returns(each.rewards, self.discount)[0] for each in futures]))
+
+            chosen = [visits[at] for at in random.integers(len(visits), size=self.test_states)]
+            values = [visit.worth if deterministic else value(visit) for visit in chosen]
+        states = np.stack([visit.state for visit in chosen])
+        same = np.unique(states, axis=0, return_inverse=True)[1].ravel()  # a state met again
+        return states, (np.bincount(same, values) / np.bincount(same))[same]
+
+
+class _Visit(NamedTuple):
+    """A state, how it was reached, and the return that followed."""
+
+    seed: int
+    actions: list[Any]
+    time: int
+    state: np.ndarray
+    worth: float
+
+
+def _reseed(world: Any, random: Generator) -> None:
+    """Give new luck to every generator that the environment may draw on."""
+    seen: set[int] = set()
+
+    def search(value: Any, depth: int) -> None:
+        if id(value) in seen or depth < 0 or isinstance(value, type | ModuleType):
+            return
+        seen.add(id(value))
+        if isinstance(value, Generator):
+            value.bit_generator.state = type(value.bit_generator)(_seed(random)).state
+        elif isinstance(value, np.random.RandomState | standard_random.Random):
+            value.seed(_seed(random))
+        elif hasattr(value, "cloneState"):  # ale-py: a restored game keeps its generator's place
+            snapshot = value.cloneState()
+            for _ in range(random.integers(1, 100)):
+                value.act(0)
+            value.restoreState(snapshot)
+        elif isinstance(value, list | tuple | dict):
+            for part in islice(value.values() if isinstance(value, dict) else value, 100):
+                search(part, depth - 2)
+        else:
+            for name, part in getattr(value, "__dict__", {}).items():
+                search(part, depth - (name != "env"))  # wrappers do not count
+
+    search(world, 4)
+    for module in (np.random, standard_random):
+        module.seed(_seed(random))
+
+
+@contextmanager
+def _global_generators_restored() -> Iterator[None]:
+    before = np.random.get_state(), standard_random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(before[0])
+        standard_random.setstate(before[1])
 
 
 def _seed(random: Generator) -> int:
@@ -129,7 +186,8 @@ def gymnasium_task(
         environment: A Gymnasium id, or a function that makes the environment.
         policy: ``policy(observation)`` gives an action. A random policy should be
             ``policy(observation, random)`` and draw from that NumPy generator, so that every
-            algorithm meets the same episodes.
+            algorithm meets the same episodes. If that argument has a default, name it ``random`` or
+            ``rng``.
         discount: Gamma, below 1.
         buffer_size: Steps of experience from which each run draws its batches.
         test_states: States of separate episodes on which each run is scored.
@@ -142,25 +200,26 @@ def gymnasium_task(
 
     if not (isinstance(environment, str) or callable(environment)):
         raise InputError("environment must be a Gymnasium id, or a function that makes one.")
-    arguments = signature(policy).parameters.values() if callable(policy) else ()
-    needed = [each for each in arguments if each.default is each.empty]
-    if len(needed) not in (1, 2):
+    first, *others = (
+        [*signature(policy).parameters.values()] or [None] if callable(policy) else [None]
+    )
+    required = [each for each in others if each.default is each.empty and each.kind in NAMED]
+    takers = required or [each for each in others if each.name in ("random", "rng", "generator")]
+    if first is None or len(required) > 1:
         raise InputError("policy must be a function of (observation) or (observation, random).")
 
     def make() -> Any:
         return gymnasium.make(environment) if isinstance(environment, str) else environment()
 
     def act(observation: Any, random: Generator) -> Any:
-        return policy(observation, random) if draws else policy(observation)
+        return policy(observation, **{each.name: random for each in takers[:1]})
 
-    draws = [each.kind for each in needed].count(needed[0].POSITIONAL_OR_KEYWORD) == 2
     try:
-        with make() as world:
-            source = type(world.unwrapped)
+        make().close()
     except gymnasium.error.Error as error:
         raise InputError(f"Gymnasium cannot make {environment!r}: {error}") from None
     discount = checked("discount", Momentum, discount)
     counts = checked("test_states", Size, test_states), checked("rollouts", Size, rollouts)
-    player = _Player(make, act, discount, *counts, source)
+    player = _Player(make, act, discount, *counts)
     steps = checked("buffer_size", Steps, buffer_size)
     return Task(player.test, discount, player.episodes, buffer_size=steps)

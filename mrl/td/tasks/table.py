@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mrl.experiments.objects import Kind
+from mrl.experiments.objects import Catalogue
 from mrl.experiments.quantities import InputError
-from mrl.td.gradients import Batch
+from mrl.optim import Batch
 from mrl.td.tasks.classic import from_episodes, from_starts
 from mrl.td.tasks.dynamics import ACROBOT, CARTPOLE, MOUNTAIN_CAR
 from mrl.td.tasks.task import TEST_STATES, Task
@@ -48,7 +48,7 @@ def _as_task(given: Any) -> Task:
     return given
 
 
-TASKS = Kind(_as_task)
+TASKS = Catalogue(_as_task)
 TASKS.add("mountain_car", from_starts(MOUNTAIN_CAR), "Mountain Car")
 TASKS.add("mountain_car_online", from_episodes(MOUNTAIN_CAR, online=True), "Mountain Car, online")
 TASKS.add("acrobot", from_episodes(ACROBOT, n_step=5), "Acrobot")

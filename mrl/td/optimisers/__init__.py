@@ -1,1 +1,0 @@
-"""One recursion, and the corrections and baselines built on it."""
