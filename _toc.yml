@@ -44,4 +44,5 @@ parts:
       - file: chapters/checks
       - file: chapters/departures
       - file: chapters/extending
+      - file: chapters/contributing
       - file: chapters/bibliography

@@ -56,9 +56,8 @@ def remake(spec: Path) -> None:
 def _stamp_of(script: Path) -> dict[str, Any]:
     """The script's own code, less comments; and what the models and the fitting compute."""
     sources = (script, script.with_name("populations.py"))
-    code = sha256(
-        "".join(re.sub(r"\s*# .*", "", file.read_text("utf-8")) for file in sources).encode()
-    ).hexdigest()[:16]
+    text = "".join(re.sub(r"\s*# .*", "", file.read_text("utf-8")) for file in sources)
+    code = sha256(text.encode()).hexdigest()[:16]
     models = probes.numbers_from({"experiment": "recover_models"} | probes.SMALL["recover_models"])
     return {"script": code, "numbers": [models[0], *probes.numbers_from_fitting()]}
 

@@ -163,6 +163,18 @@ def test_show_maximises_a_value_of_which_only_the_mean_is_kept(tmp_path):
     assert mrl.Comparison.of(result).table.value.item() == result.value.max() > result.value.min()
 
 
+def test_show_summarises_a_recovery_of_models():
+    coordinates = {"source": ["mood", "chance"], "model": ["a", "b"]}
+    truth = np.array([[[0.5, np.nan]] * 3, [[np.nan] * 2] * 3])  # a model's unused parameters
+    axes = ("source", "run", "parameter")
+    arrays = {"truth": (axes, truth), "estimate": (axes, truth + 0.1)}
+    arrays["bic"] = (("source", "run", "model"), np.arange(12.0).reshape(2, 3, 2))
+    result = xr.Dataset(arrays, coordinates, {"experiment": "recover_models", "settings": "{}"})
+    shown = mrl.Comparison.of(result)
+    np.testing.assert_allclose(shown.table[["parameter_error", "best_bic"]], [[0.1, 2], [0, 8]])
+    assert "inf" not in str(shown) and "nan" not in str(shown)
+
+
 def tenfold(rates, trace, delta, past):
     return 10 * rules.actor_critic(rates, trace, delta, past)
 

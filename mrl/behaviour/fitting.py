@@ -1,13 +1,12 @@
 """Fit a study: read its trials, estimate every model, ask its questions, and lay out the tables."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from os import PathLike
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import stats
 from tqdm import tqdm
 
@@ -20,9 +19,9 @@ from mrl.behaviour.models import CHANCE, CONTROLS, MODELS, look_up
 from mrl.behaviour.models.model import Model
 from mrl.behaviour.pooling import Posterior, held_out, pool
 from mrl.behaviour.trials import Layout, Trials, read_trials
-from mrl.experiments.quantities import Axis, Flag, InputError, Runs, Seed, Size, checked
-from mrl.experiments.registry import Experiment, Setting, register
-from mrl.experiments.running import run
+from mrl.experiments.experiment import Scoring, experiment
+from mrl.experiments.objects import Named
+from mrl.experiments.quantities import Flag, InputError, Runs, Seed, Size, checked
 
 LAYOUT = {field.name for field in fields(Layout)}
 ALWAYS_LISTED = {"prediction_error": np.nan, "mood": np.nan}  # among the regressors
@@ -244,13 +243,18 @@ def _regressors(trials: pd.DataFrame, data: Sequences, points: dict[Model, Any])
     return pd.concat(tables, ignore_index=True)
 
 
+def _recovery_measures(result: Any) -> dict[str, Any]:
+    errors = abs(result.estimate - result.truth).mean("parameter").fillna(0)
+    return {"parameter_error": errors, "best_bic": result.bic.min("model")}
+
+
+@experiment(
+    {"bic": ("model",), "truth": ("parameter",), "estimate": ("parameter",)},
+    scoring=Scoring(_recovery_measures, tunable=(), tuning_runs=1),
+)
 def recover_models(
-    source: Axis[str | Model] = "mood",
-    *,
-    trials: Axis[Size] = 90,
-    runs: Runs = 40,
-    seed: Axis[Seed] = 0,
-) -> xr.Dataset:
+    source: Annotated[Any, MODELS] = "mood", *, trials: Size = 90, runs: Runs = 40, seed: Seed = 0
+) -> "Recovery":
     """Simulate participants on a reversal task, and fit each of the book's models to them.
 
     Args:
@@ -262,32 +266,38 @@ def recover_models(
     Returns:
         ``bic`` (run, model); and the source model's ``truth`` and ``estimate`` (run, parameter).
     """
-    return run(RECOVERY, locals())
-
-
-def _prepare(setting: Setting) -> Setting:
-    if len(setting["source"].value.parameters) > MOST_PARAMETERS:
+    if len(source.value.parameters) > MOST_PARAMETERS:
         raise InputError(
             f"A source has at most {MOST_PARAMETERS} parameters; mrl.fit takes any number."
         )
-    return setting
+    return Recovery(source, trials, seed)
 
 
-RECOVERY = register(
-    Experiment(
-        recover_models,
-        "mrl.behaviour.fitting:run_block",
-        {"bic": ("model",), "truth": ("parameter",), "estimate": ("parameter",)},
-        lambda _: {"model": list(MODELS), "parameter": range(MOST_PARAMETERS)},
-        block=lambda _: 20,
-        prepare=_prepare,
-        kinds={"source": MODELS},
-    )
-)
+@dataclass(frozen=True)
+class Recovery:
+    """The job of simulating participants, and fitting every model to them."""
 
+    source: Named
+    trials: int
+    seed: int
+    block: ClassVar[int] = 20
 
-def run_block(setting: Setting, runs: range) -> dict[str, np.ndarray]:
-    return recover(setting["source"].value, setting["trials"], setting["seed"], runs)
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {"model": list(MODELS), "parameter": range(MOST_PARAMETERS)}
+
+    def memory(self) -> float:
+        return 0
+
+    def identity(self, data: bool) -> Any:
+        """A user's model is known by what becomes of a few of its participants."""
+        if self.source.built_in or not data:
+            return None
+        return [array.tolist() for array in self.run(range(1)).values()]
+
+    def run(self, runs: range) -> dict[str, np.ndarray]:
+        whole_block = range(runs.start, runs.start + self.block)
+        return recover(self.source.value, self.trials, self.seed, whole_block)
 
 
 def recover(source: Model, trials: int, seed: int, runs: range) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ from mrl.behaviour.models.actor_critics import MOMENTUM, MOOD
 from mrl.behaviour.models.habits import sticky
 from mrl.behaviour.models.model import Model
 from mrl.behaviour.models.q_learners import ELDAR_NIV, Q_LEARNING
-from mrl.experiments.objects import Kind
+from mrl.experiments.objects import Catalogue
 from mrl.experiments.quantities import InputError
 
 HABITS = ("stickiness", "forgetting")
@@ -34,7 +34,7 @@ _mood = sticky(MOOD, "mood_habits")
 _actor_critic = _momentum.without("momentum", name="actor_critic_habits")
 
 CHANCE = _q_learning.without(*_q_learning.parameters, name="chance")
-MODELS = Kind(as_model)
+MODELS = Catalogue(as_model)
 for model, label, colour in (
     (CHANCE, "chance", "#999999"),
     (_q_learning.without(*HABITS, name="q_learning"), "Q-learning", "#0072B2"),
