@@ -122,14 +122,13 @@ def _landscape(algorithm: str, seed: int, step_size: float, momentum: float, dep
 
 
 def _numbers_from_tuning(**held: float) -> list[float]:
-    """What ``compare`` chooses, and how much it tries, with a small budget and with a large one."""
+    """What ``compare`` chooses, and how much it tries, on a budget below its grid and above it."""
     grid = {"step_size": [0.1, 0.2, 0.4], "momentum": [0.5, 0.8, 0.9], "depth": [1, 2, 3, 4]}
-    grid = {name: axis for name, axis in grid.items() if name not in held}
     numbers = []
-    for budget in (8, 200):
+    for budget, fixed in ((8, held), (25, held | {"momentum": 0.9, "depth": 3})):
         options: Any = {"budget": budget, "runs": 2, "tuning_runs": 4, "maximise": False}
-        result = mrl.compare(_landscape, ["bowl", "plateau"], **grid, **held, **options).result
-        numbers += [float(x) for name in (*grid, "tried") for x in result[name].values]
+        result = mrl.compare(_landscape, ["bowl", "plateau"], **grid | fixed, **options).result
+        numbers += [float(x) for name in (*grid, "tried") for x in result.get(name, [])]
     return numbers
 
 

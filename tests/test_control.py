@@ -147,6 +147,11 @@ def test_the_manuals_actor_critic_learns():
     assert (td.scores.final_return(played).mean("run") > 50).all()  # at random, about 22
 
 
+def test_a_comparison_on_the_car_counts_goals():
+    found = mrl.compare(mrl.learn_control, ["obgd"], step_size=1.0, steps=3000, runs=2)
+    assert found.table.columns[1] == "goals" and found.table.goals.item() > 1
+
+
 def test_a_run_does_not_depend_on_the_others():
     alone, among = (mrl.learn_control(steps=1500, runs=runs).largest_value for runs in (1, 7))
     assert alone[0] == among[0] != among[1]

@@ -35,6 +35,8 @@ class Program:
     def __init__(
         self, function: Callable[..., Any], arguments: Any, reuses: int | None, options: Any
     ) -> None:
+        structure: Any
+        self._structure: Any
         leaves, structure = jax.tree.flatten(arguments)
         before = len(jax.tree.leaves(arguments[:reuses]))
         donated = range(before, before + len(jax.tree.leaves(arguments[reuses]))) if reuses else ()
@@ -95,7 +97,7 @@ def shapes_of(function: Callable[..., Any], *arguments: Any) -> Any:
     return _once(key, lambda: jax.eval_shape(lambda *given: function(*given), *arguments))
 
 
-def _signature(arguments: Any) -> Hashable:
+def _signature(arguments: Any) -> Any:
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple((getattr(x, "shape", ()), getattr(x, "dtype", type(x))) for x in leaves)
     return structure, shapes, jax.enable_x64.value

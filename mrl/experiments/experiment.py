@@ -136,7 +136,7 @@ def find(given: object) -> Experiment:
     if not hasattr(function, "experiment"):
         names = [name for name in mrl.__all__ if hasattr(getattr(mrl, name), "experiment")]
         raise unknown("experiment", given, names)
-    return function.experiment  # type: ignore[union-attr]
+    return function.experiment
 
 
 @cache

@@ -76,7 +76,7 @@ def as_experiment(given: Any, arguments: dict[str, Any]) -> tuple[Experiment, di
     if hasattr(given, "experiment") or not (callable(given) or is_reference(given)):
         return find(given), {"compare": find(given).name}
     function = Catalogue().resolve("experiment", given)
-    _, *parameters = takes(function.value).values() or [None]
+    parameters = list(takes(function.value).values())[1:]
     if "seed" not in (each.name for each in parameters):
         raise InputError(f"{function.name} must take an algorithm first, and a seed by name.")
     if "maximise" not in arguments:

@@ -135,9 +135,9 @@ class Comparison:
         table = self.table
         bounds = table.pop("capped") > 0 if "capped" in table else [False] * len(table)
         for name in [column.removesuffix("_low") for column in table if column.endswith("_low")]:
-            ends = (table.pop(f"{name}_{end}") for end in ("low", "high"))
+            low, high = table.pop(f"{name}_low"), table.pop(f"{name}_high")
             is_measure = name not in ("ratio", "difference")
-            cells = zip(table[name], *ends, np.logical_and(bounds, is_measure), strict=True)
+            cells = zip(table[name], low, high, np.logical_and(bounds, is_measure), strict=True)
             table[name] = [_cell(*cell, "diverged" if is_measure else "") for cell in cells]
         settings = json.loads(self.result.settings)
         scoring = _experiment(self.result).scoring

@@ -1,6 +1,7 @@
 """Refuse an impossible setting when an optimiser is made, not as a NaN many steps later."""
 
-from numbers import Integral, Real
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import jax
@@ -10,12 +11,12 @@ try:
 except ImportError:  # this folder has been copied out of mrl
     InputError = ValueError  # type: ignore[assignment, misc]
 
-ALLOWED = {
+ALLOWED: dict[str, Callable[[Any], bool]] = {
     "a number above 0": lambda x: 0 < x < float("inf"),
     "a number of at least 0": lambda x: 0 <= x < float("inf"),
     "at least 0 and below 1": lambda x: 0 <= x < 1,
     "a number from 0 to 1": lambda x: 0 <= x <= 1,
-    "a whole number from 1 to 100,000": lambda x: isinstance(x, Integral) and 1 <= x <= 100_000,
+    "a whole number from 1 to 100,000": lambda x: 1 <= x <= 100_000 and x == int(x),
 }
 POSITIVE, NOT_NEGATIVE, BELOW_ONE, FRACTION, SIZE = ALLOWED
 

@@ -1,5 +1,6 @@
 """Control: an agent plays a game and learns from each transition as it comes."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
@@ -231,7 +232,8 @@ def _measures(result: Any) -> dict[str, Any]:
         "mean_return": scores.mean_return(result),
         "final_return": scores.final_return(result),
     }
-    return goals | returns if '"task": "mountain_car"' in result.settings else returns
+    is_car = json.loads(result.settings).get("task", "mountain_car") == "mountain_car"
+    return goals | returns if is_car else returns
 
 
 def _grid(setting: dict[str, Any]) -> dict[str, list[float]]:

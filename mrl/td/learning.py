@@ -101,6 +101,7 @@ class Method:
                 )
             step_size, schedule = 1.0, step_size
         step_size, momentum = chosen("step_size", step_size), chosen("momentum", momentum)
+        step_size, momentum = (x if x is None else float(x) for x in (step_size, momentum))
         if "step_size" not in own:
             schedule, decay = None, 0
         elif step_size is None:
@@ -110,9 +111,9 @@ class Method:
         horizon = chosen("horizon", horizon)
         if "horizon" in own:
             horizon = min(horizon or usual_horizon(momentum or 0), updates)
-        numbers = (step_size, momentum, trace_decay or None, decay or None, updates)
-        floats = (None if number is None else float(number) for number in numbers)
-        return cls(*floats, algorithm, schedule, chosen("rank", rank), horizon, discount)  # type: ignore[call-arg]
+        rank = chosen("rank", rank)
+        numbers = (step_size, momentum, trace_decay or None, decay or None, float(updates))
+        return cls(*numbers, algorithm, schedule, rank, horizon, discount)
 
     @property
     def built_in(self) -> bool:

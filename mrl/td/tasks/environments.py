@@ -75,7 +75,8 @@ class _Player:
 
     def test(self, random: Generator) -> tuple[np.ndarray, np.ndarray]:
         """If new luck changes no step of any episode, one return is the value. If not, average."""
-        visits, deterministic = [], True
+        visits: list[_Visit] = []
+        deterministic = True
         with self.make() as world, _global_generators_restored():
             for _ in range(TEST_EPISODES):
                 seed = _seed(random)
@@ -200,12 +201,11 @@ def gymnasium_task(
 
     if not (isinstance(environment, str) or callable(environment)):
         raise InputError("environment must be a Gymnasium id, or a function that makes one.")
-    first, *others = (
-        [*signature(policy).parameters.values()] or [None] if callable(policy) else [None]
-    )
+    parameters = list(signature(policy).parameters.values()) if callable(policy) else []
+    others = parameters[1:]
     required = [each for each in others if each.default is each.empty and each.kind in NAMED]
     takers = required or [each for each in others if each.name in ("random", "rng", "generator")]
-    if first is None or len(required) > 1:
+    if not parameters or len(required) > 1:
         raise InputError("policy must be a function of (observation) or (observation, random).")
 
     def make() -> Any:
