@@ -13,6 +13,7 @@ parts:
   - caption: "Part II: Stale momentum"
     numbered: 1
     chapters:
+      - file: chapters/values
       - file: chapters/stale_momentum
       - file: chapters/mountain_car
   - caption: "Part III: Past the papers"
