@@ -1,7 +1,6 @@
 # The paper's two settings and its variant, with its steps and buffer, and three controls.
-# Summaries, fixed before the run, are ratios of the error over the last fifth of training. The
-# paper's claim is its own pair: the correction over Adam as published, at 11.9 / 12.9. The stricter
-# test asks the same of the correction over Adam at the same setting.
+# Summaries, fixed before the run, are ratios of the error over the last fifth of training: the
+# correction over Adam as published, and over Adam at the same setting.
 experiment: evaluate_atari
 step_size: 3e-4 # no case uses it
 n_step: 1

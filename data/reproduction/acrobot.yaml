@@ -1,6 +1,6 @@
 # The grid of the authors' script for Figure 14, with their ten seeds.
 # Summary, fixed before the run: the geometric mean over the grid of the final error, as a ratio of
-# dense_authors to momentum. The claim is a ratio of 0.8. The control is that the oracle's is below 1.
+# dense_authors to momentum.
 experiment: evaluate_policy
 algorithm: [momentum, diagonal_authors, dense_authors, oracle]
 task: acrobot

@@ -119,12 +119,14 @@ def experiment(
         described = Experiment(make_job.__name__, make_job, arguments, outputs, **options)
 
         @wraps(make_job)
-        def run(*by_position: Any, **by_name: Any) -> "xr.Dataset":
+        def run(*by_position: Any, progress: bool = progress, **by_name: Any) -> "xr.Dataset":
             given = signature.bind(*by_position, **by_name).arguments
             return Runner(progress=progress).run(make_plan(described, given))
 
         run.experiment = described  # type: ignore[attr-defined]
-        run.__signature__ = signature.replace(return_annotation="xarray.Dataset")  # type: ignore[attr-defined]
+        option = inspect.Parameter("progress", inspect.Parameter.KEYWORD_ONLY, default=progress)
+        public = inspect.Signature([*signature.parameters.values(), option])
+        run.__signature__ = public  # type: ignore[attr-defined]
         return run
 
     return decorate
