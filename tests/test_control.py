@@ -138,7 +138,7 @@ def test_the_car_learns_to_reach_the_goal_and_each_optimiser_has_its_own_step():
         return optax.sgd(step_size * (1 - momentum), momentum)
 
     goals = mrl.learn_control(["obgd", mine], runs=2).goals
-    assert (goals.sel(step=20_000) - goals.sel(step=18_000) >= 5).all()
+    assert (goals.sel(step=20_000) > 50).all()  # at a step of 0.01, ObGD reaches a handful
     np.testing.assert_array_equal(goals[1], mrl.learn_control(mine, step_size=0.03, runs=2).goals)
 
 

@@ -56,8 +56,8 @@ def test_a_varied_chapter_has_new_results_and_no_stale_findings(command, tmp_pat
     notebook = nbformat.read(tmp_path / "mes résultats/low_pass.ipynb", 4)
     prose = "".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert r"\tag{1}" in prose and "}`" not in prose
-    findings = [cell["source"] for cell in read_cells(QUICK) if "finding" in cell["tags"]]
-    assert findings and not any(finding[:25] in prose for finding in findings)
+    answers = [cell["source"].partition(":class: dropdown\n")[2] for cell in read_cells(QUICK)]
+    assert any(answers) and not any(answer[:25] in prose for answer in answers if answer)
     assert QUICK.read_bytes() == before
 
 
