@@ -47,6 +47,12 @@ def test_a_readers_copies_are_not_replaced_once_edited(tmp_path):
         copy_chapters(tmp_path)
 
 
+def test_other_parameters_drop_the_paragraphs_that_interpret_the_books_own_run():
+    for seed in (0, 1):
+        cells = varied_copy(CHAPTERS / "bandit.ipynb", {"seed": seed})[0].cells
+        assert any("finding" in cell.metadata.get("tags", ()) for cell in cells) == (seed == 0)
+
+
 def test_other_parameters_drop_the_answers_from_a_chapter_and_from_its_copy(tmp_path):
     copy_chapters(tmp_path)
     for name in chapter_names():

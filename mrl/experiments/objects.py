@@ -40,7 +40,7 @@ class Catalogue(dict[str, Any]):
     """The table of one kind of value, by name.
 
     ``adapt`` turns anything that a user may pass into the one form that experiments run, or raises
-    an error that says what was expected.
+    an error that says what was expected. The table's own values already have that form.
     """
 
     def __init__(self, adapt: Callable[[Any], Any] = lambda value: value) -> None:
@@ -51,7 +51,7 @@ class Catalogue(dict[str, Any]):
         return id(self)  # so that it can annotate an argument
 
     def add(self, name: str, value: Any, label: str, colour: str | None = None) -> None:
-        self[name], self.looks[name] = self.adapt(value), Look(label, colour)
+        self[name], self.looks[name] = value, Look(label, colour)
 
     def resolve(self, argument: str, given: Any, label: object = None) -> Named:
         """From a name in the table, ``file.py:name``, or the value itself."""

@@ -106,8 +106,8 @@ class Runner:
             if self.progress:
                 from tqdm import tqdm
 
-                options: Any = {"unit": "piece", "smoothing": 0, "delay": SECONDS_BEFORE_PROGRESS}
-                yield from tqdm(finished, total=len(pieces), **options)
+                delay = 0 if self.folder else SECONDS_BEFORE_PROGRESS
+                yield from tqdm(finished, total=len(pieces), unit="piece", smoothing=0, delay=delay)
             else:
                 yield from finished
 

@@ -45,8 +45,6 @@ class MountainCar:
 
 
 def _as_game(given: Any) -> Game:
-    if isinstance(given, Game):
-        return given
     if not hasattr(given, "default_params"):
         raise InputError(f"A task of control is a name or a gymnax environment. This is {given!r}.")
     return _from_gymnax(given, given.default_params)
@@ -84,7 +82,7 @@ class _Games(Catalogue):
             environment, _ = gymnax.make(given)
             if not type(environment).__module__.startswith("gymnax."):  # a user has registered it
                 return super().resolve(argument, environment, given if label is None else label)
-            self.add(given, environment, given.partition("-")[0])
+            self.add(given, _as_game(environment), given.partition("-")[0])
         return super().resolve(argument, given, label)
 
 
