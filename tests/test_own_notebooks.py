@@ -38,6 +38,14 @@ area = width**2
 """
 
 
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def notebook(path, *cells, settings=None):
     cells = [new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
     if settings:
