@@ -22,7 +22,10 @@ def test_the_pdf_is_laid_out_as_a_book(command, tmp_path, monkeypatch):
     pages = [" ".join(page.split()) for page in text.split("\f")[:-1]]
     footer = ["-x", "0", "-y", "795", "-W", "600", "-H", "50"]  # the bottom margin, in points
     numbers = subprocess.check_output(["pdftotext", *footer, tmp_path / "out/book.pdf", "-"])
-    assert numbers.decode().split() == [str(n + 1) for n in range(len(pages))]
+    # A tall brace is drawn from a long stroke, clipped, and pdftotext reports the unseen part too.
+    assert numbers.decode().replace("\N{CURLY BRACKET EXTENSION}", "").split() == [
+        str(n + 1) for n in range(len(pages))
+    ]
 
     chapters = [read_cells(path) for path in chapter_paths()]
     starts = []
