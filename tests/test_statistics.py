@@ -21,6 +21,17 @@ def test_means_and_shares_equal_scipys():
     np.testing.assert_allclose(intervals.share(np.arange(9) < 2)[1:], wilson)
 
 
+def test_geometric_means_and_positive_intervals_equal_scipys():
+    sample = np.array([0.01, 0.4, 2.0, 0.07])
+    logs = stats.ttest_1samp(np.log(sample), 0).confidence_interval()
+    np.testing.assert_allclose(
+        intervals.geometric_mean(sample), [stats.gmean(sample), *np.exp(logs)]
+    )
+    low, high = stats.ttest_1samp(sample, 0).confidence_interval()
+    found = intervals.positive(sample)
+    assert np.log(found.high / found.low) == pytest.approx((high - low) / sample.mean())
+
+
 def test_intervals_of_ratios_and_savings_cover_the_truth_19_times_in_20():
     shared, first, second = xr.DataArray(
         random.gamma(4, size=(3, 4000, 40)), dims=("part", "trial", "run")
