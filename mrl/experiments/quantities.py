@@ -28,7 +28,6 @@ Steps = Annotated[int, whole(1, 10_000_000)]
 Period = Annotated[int, whole(0, 10_000_000)]
 Arms = Annotated[int, whole(2, 100_000)]
 Size = Annotated[int, whole(1, 100_000)]
-OptionalSize = Annotated[Size | None, Field(description="a whole number from 1 to 100,000")]
 StepSize = Annotated[float, real("a number above 0 and at most 1e6", gt=0, le=1e6)]
 Positive = StepSize
 Spread = Annotated[float, real("a number from 0 to 1e6", ge=0, le=1e6)]
