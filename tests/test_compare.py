@@ -157,6 +157,11 @@ def test_a_contestant_cannot_bring_its_own_problem(own):
         mrl.compare(mrl.simulate_bandit, {"momentum": "momentum", "mood": own})
 
 
+def test_nor_its_own_steps_in_a_function_of_ones_own():
+    with pytest.raises(mrl.InputError, match="same for every contestant"):
+        mrl.compare(lambda algorithm, seed, steps=1: steps, {"long": {"steps": 9}}, maximise=True)
+
+
 def test_show_maximises_a_value_of_which_only_the_mean_is_kept(tmp_path):
     spec = {"experiment": "simulate_mdp", "step_size": [1e-6, 0.1], "steps": 300, "runs": 20}
     result = mrl.sweep(spec | {"only_means": ["value"]}, tmp_path / "s.nc")

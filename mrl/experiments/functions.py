@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, get_origin
 import numpy as np
 from pydantic import Field
 
-from mrl.experiments.arguments import Argument
+from mrl.experiments.arguments import ONE_VALUE, Argument
 from mrl.experiments.experiment import Experiment, Scoring, find
 from mrl.experiments.objects import Catalogue, Named, is_reference, takes
 from mrl.experiments.quantities import Flag, InputError, Runs, Seed, checked, to_python
@@ -99,7 +99,7 @@ def as_experiment(given: Any, arguments: dict[str, Any]) -> tuple[Experiment, di
                 raise InputError(f"{function.name} needs a value, or a list, for {each.name}.")
         return Call(function, algorithm, tuple(given.items()), seed, np.inf * (-1) ** maximise)
 
-    tunable = tuple(each.name for each in settings)
+    tunable = tuple(each.name for each in settings if each.name not in ONE_VALUE)
     experiment = scored(maximise, tunable, make_job=make_job, arguments=known)
     return experiment, {"compare": function.source, "maximise": maximise}
 
